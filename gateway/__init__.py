@@ -1,0 +1,1 @@
+"""The edge and the ground: settings, platforms, queues and the store."""

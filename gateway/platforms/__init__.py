@@ -1,0 +1,1 @@
+"""One adapter for each platform, behind the protocol in `port`."""

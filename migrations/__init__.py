@@ -1,0 +1,1 @@
+"""Alembic's scripts, shipped in the wheel and run at start."""

@@ -1,0 +1,1 @@
+"""The command: its CLI, the wiring of a process, and the private Postgres and Redis."""
