@@ -1,0 +1,65 @@
+"""A stored decision about what the model is shown."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gateway.domain.prompt import ToolSpec
+
+SectionName = Literal["system", "instructions", "persona", "skills", "memory", "summary", "pins", "anchors"]
+Reason = Literal["start", "prefix", "trigger", "hygiene", "overflow", "manual", "undo", "repair", "erasure"]
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """A named piece of standing text. Its first line is its heading, and each further line one item."""
+
+    name: SectionName
+    text: str
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class Prefix:
+    """What stands before the conversation."""
+
+    sections: tuple[Section, ...] = ()
+    tools: tuple[ToolSpec, ...] = ()
+    tool_tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.tool_tokens + sum(section.tokens for section in self.sections)
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    reason: Reason = "start"
+    made_at: int = 0
+    """The last seq when it was made."""
+    prefix: Prefix = Prefix()
+    head: tuple[int, ...] = ()
+    """The opening exchange."""
+    record: tuple[Section, ...] = ()
+    """What stands for the rest of the past: summary, pins and anchors."""
+    kept: tuple[int, ...] = ()
+    """Requests from before the tail that stay word for word."""
+    tail_from: int = 1
+    pruned_through: int = 0
+    """Up to this seq, tool output and long arguments are pointers, and images and riders are gone."""
+    clip: int | None = None
+    """A last resort: the most tokens that an entry from before the cut may show."""
+    dropped_skills: tuple[str, ...] = ()
+    digested: bool = False
+    """Part of the summary is a digest made with no model, to be replaced."""
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """A summary of the entries from `first` to `last`."""
+
+    first: int
+    last: int
+    level: int
+    """0 for a span, written from the originals. Each roll-up is one above the highest of its parts."""
+    text: str
+    tokens: int

@@ -1,0 +1,52 @@
+"""One item of a session's transcript."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from gateway.domain.prompt import Image, Native, ToolCall
+
+Role = Literal["user", "assistant", "tool"]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    seq: int
+    """Its place in the session, from 1. The model and users know it as #seq."""
+    role: Role
+    text: str
+    """All that was said or returned, however long."""
+    at: datetime
+    author: str = ""
+    """The speaker's name, or the tool's."""
+    author_id: str = ""
+    message_id: str = ""
+    turn: int = 0
+    """The seq of the request that opened its turn. 0 for a message that did not address the bot."""
+
+    lead: str = ""
+    """Shown before the text: time, speaker, quoted message."""
+    shown: str | None = None
+    """Shown in place of the text, if that is too long or imitates one of our markers."""
+    rider: str = ""
+    """Shown with a request: recalled excerpts, and changes since the last cut."""
+    tokens: int = 0
+    """Of all that is shown in its own turn."""
+    brief: str | None = None
+    """Shown in place of the text once its turn is over, if the text is large."""
+    brief_tokens: int = 0
+    """Of all that is shown once its turn is over."""
+
+    images: tuple[Image, ...] = ()
+    calls: tuple[ToolCall, ...] = ()
+    native: Native | None = None
+    call_id: str = ""
+    failed: bool = False
+    skill: str = ""
+    """The skill whose text this is. Such text is never summarised, indexed or expanded."""
+    sources: tuple[int, ...] = ()
+    """The entries that its rider or its tool result quotes, so that erasing them reaches it."""
+
+    @property
+    def is_request(self) -> bool:
+        return self.role == "user" and self.turn != 0

@@ -1,0 +1,45 @@
+"""What a platform hands over, in a form that names no platform's types."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from gateway.domain.chat import Address, Speaker
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    """A command as it was typed, picked from a menu or pressed as a button."""
+
+    name: str
+    argument: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    kind: Literal["image", "document", "voice", "other"]
+    name: str
+    media_type: str = ""
+    file_id: int | None = None
+    """Its row among the session's files, once it is downloaded."""
+    problem: str = ""
+    """Why it was not downloaded, as a sentence for the sender."""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    address: Address
+    id: str
+    """The platform's id of the message. An edit or a deletion carries the id of what it changes."""
+    speaker: Speaker
+    text: str
+    sent_at: datetime
+    addressed: bool = True
+    """Whether it asks for an answer: a private message, a mention, or a reply to the bot."""
+    event: Literal["said", "edited", "deleted"] = "said"
+    command: Invocation | None = None
+    quote: str = ""
+    """What it replies to or was forwarded from, as "name: text"."""
+    attachments: tuple[Attachment, ...] = ()
+    ticket: str = ""
+    """Whatever the adapter needs back in order to answer, such as a slash command's interaction."""

@@ -1,0 +1,55 @@
+"""The state of one conversation."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from gateway.domain.chat import Address, Chat
+from gateway.domain.message import Message
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A request that has entered the transcript and has no reply yet."""
+
+    seq: int
+    request: Message
+    """The requester's newest message, which the reply will answer."""
+    checked: bool = False
+    """Hygiene has passed it on to the agent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    """What the provider counted in the last request, beside what we had estimated."""
+
+    model: str
+    cut_id: int
+    estimated: int
+    reported: int
+    cached: int
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    id: int
+    address: Address
+    chat: Chat
+    start_seq: int
+    """The first entry since /new. Nothing before it is shown, summarised or recalled."""
+    started_at: datetime
+    last_seq: int
+    cut_id: int
+    """Counts up from 0, which stands for the empty cut."""
+    revision: int
+    """Counts erasures, the one change to stored entries."""
+    tokens: int
+    """The size of the view, from stored counts."""
+    turn: Turn | None
+    measure: Measure | None
+    pending: int
+    """Inbox rows that wait for the lease holder."""
+    stop_requested: bool
+    fence: int
+    strikes: int
+    """Leases taken in a row that ended in a crash or an error, with nothing committed."""

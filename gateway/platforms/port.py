@@ -1,0 +1,98 @@
+"""What the gateway asks of a platform's adapter, and what it offers in return."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from gateway.domain.chat import Address, Platform
+from gateway.domain.message import Attachment, Message
+from gateway.domain.reply import Preview, Reply
+from gateway.store.files import File
+
+MAX_ATTACHMENT_BYTES = 20 * 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Download:
+    """An attachment that is fetched only if its message is let in."""
+
+    attachment: Attachment
+    size: int | None
+    fetch: Callable[[], Awaitable[bytes]]
+    """Raises `Problem` if the platform will not hand it over."""
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """A platform's event, before the access check. Bots' messages never become one."""
+
+    message: Message
+    """Its speaker has no rank yet, and its attachments are in `downloads`."""
+    key: str
+    """The same whenever this event is delivered again, and different for every other event in its session."""
+    title: str = ""
+    roles: tuple[str, ...] = ()
+    moderates: Callable[[], Awaitable[bool]] | None = None
+    """Asks the platform whether the speaker administers this chat. Called only for commands."""
+    downloads: tuple[Download, ...] = field(default=())
+
+
+class Intake(Protocol):
+    async def accept(self, arrival: Arrival) -> str | None:
+        """Check access and commit. It waits out a database outage, so on return the event may be confirmed.
+
+        Returns a refusal that was not stored, such as a stranger's, which the adapter says if it can.
+        """
+
+    async def moved(self, old: Address, new: Address) -> None:
+        """The platform gave a chat a new id."""
+
+    async def bookmarks(self) -> Mapping[Address, str]:
+        """For each of this platform's sessions, the id of the newest message that was accepted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    address: Address
+    session_id: int
+    reply: Reply
+    key: str
+    """Unique to this reply and the same at every attempt, in at most 20 characters."""
+    file: File | None = None
+
+
+Send = Callable[[], Awaitable[None]]
+"""Sends one message. Raises `NotNow` or `Undeliverable`."""
+
+
+class NotNow(Exception):
+    """The platform is away, or has asked for a pause of this many seconds."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        self.seconds = seconds
+
+
+class Undeliverable(Exception):
+    """No later attempt can succeed: the bot is blocked, or the chat is gone."""
+
+
+class Adapter(Protocol):
+    platform: Platform
+
+    async def connect(self) -> None:
+        """Log in and publish the commands. Raises `Problem` for a wrong token, `NotNow` for an outage."""
+
+    async def receive(self, intake: Intake) -> None:
+        """Hand over events, each chat's in order, until cancelled. It rides out outages by itself."""
+
+    def parts(self, delivery: Delivery) -> Sequence[Send]:
+        """A reply as messages that the platform takes. The same reply always gives the same parts."""
+
+    async def show(self, preview: Preview) -> None:
+        """Show typing and the turn so far, as well as the rate limits allow. It never raises.
+
+        A turn's first preview comes as it starts, and further ones at least every four seconds. Calls
+        for one session never overlap, and none comes after its reply's first part has been sent.
+        """
+
+    async def close(self) -> None: ...

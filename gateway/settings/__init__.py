@@ -1,0 +1,1 @@
+"""What an operator can set: config.yaml, and the secrets in .env."""

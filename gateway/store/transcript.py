@@ -1,0 +1,62 @@
+"""The transcript: every entry of every session, appended and never reordered."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from gateway.domain.entry import Entry
+from gateway.store.database import Connection
+from gateway.store.schema import Instant, Stored, Text, metadata, owner
+
+entries = sa.Table(
+    "entries",
+    metadata,
+    owner("session", primary_key=True),
+    sa.Column("seq", sa.Integer, primary_key=True),
+    sa.Column("entry", Stored(Entry), nullable=False),
+    # Copies of the fields that queries go by.
+    sa.Column("role", Text, nullable=False),
+    sa.Column("at", Instant, nullable=False),
+    sa.Column("author", Text, nullable=False),
+    sa.Column("author_id", Text, nullable=False),
+    sa.Column("message_id", Text, nullable=False),
+    sa.Column("tokens", sa.Integer, nullable=False),
+    sa.Column("sources", ARRAY(sa.Integer), nullable=False),
+)
+
+_in_session = sa.select(entries.c.entry).where(entries.c.session_id == sa.bindparam("session"))
+_between = _in_session.where(entries.c.seq.between(sa.bindparam("first"), sa.bindparam("last"))).order_by(
+    entries.c.seq
+)
+_picked = _in_session.where(entries.c.seq == sa.any_(sa.bindparam("seqs", type_=ARRAY(sa.Integer)))).order_by(
+    entries.c.seq
+)
+_insert = entries.insert()
+
+
+def row_of(session_id: int, entry: Entry) -> dict[str, object]:
+    return {
+        "session_id": session_id,
+        "seq": entry.seq,
+        "entry": entry,
+        "role": entry.role,
+        "at": entry.at,
+        "author": entry.author,
+        "author_id": entry.author_id,
+        "message_id": entry.message_id,
+        "tokens": entry.tokens,
+        "sources": list(entry.sources),
+    }
+
+
+async def append(connection: Connection, session_id: int, new: Sequence[Entry]) -> None:
+    await connection.execute(_insert, [row_of(session_id, entry) for entry in new])
+
+
+async def between(connection: Connection, session_id: int, first: int, last: int) -> Sequence[Entry]:
+    return (await connection.scalars(_between, {"session": session_id, "first": first, "last": last})).all()
+
+
+async def picked(connection: Connection, session_id: int, seqs: Sequence[int]) -> Sequence[Entry]:
+    return (await connection.scalars(_picked, {"session": session_id, "seqs": list(seqs)})).all()
