@@ -30,6 +30,7 @@ def upgrade() -> None:
         sa.Column("cut_id", sa.Integer(), server_default="0", nullable=False),
         sa.Column("revision", sa.Integer(), server_default="0", nullable=False),
         sa.Column("tokens", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("said_tokens", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("turn", sa.Text(), nullable=True),
         sa.Column("measure", sa.Text(), nullable=True),
         sa.Column("pending", sa.Integer(), server_default="0", nullable=False),
@@ -38,18 +39,12 @@ def upgrade() -> None:
         sa.Column("strikes", sa.Integer(), server_default="0", nullable=False),
         sa.Column("leased_until", sa.DateTime(timezone=True), nullable=True),
         sa.Column("due", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["chat_id"], ["chats.id"], name=op.f("sessions_chat_id_fk"), ondelete="CASCADE"
-        ),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], name=op.f("sessions_chat_id_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("sessions_pk")),
         sa.UniqueConstraint("chat_id", "thread", name=op.f("sessions_chat_id_thread_uq")),
     )
     op.create_index(
-        op.f("sessions_due_ix"),
-        "sessions",
-        ["due"],
-        unique=False,
-        postgresql_where=sa.text("due IS NOT NULL"),
+        op.f("sessions_due_ix"), "sessions", ["due"], unique=False, postgresql_where=sa.text("due IS NOT NULL")
     )
     op.create_table(
         "entries",
@@ -78,9 +73,7 @@ def upgrade() -> None:
         sa.Column("author_id", sa.Text(), nullable=False),
         sa.Column("message_id", sa.Text(), nullable=False),
         sa.Column("saved_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["session_id"], ["sessions.id"], name=op.f("files_session_id_fk"), ondelete="CASCADE"
-        ),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], name=op.f("files_session_id_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("files_pk")),
         sa.UniqueConstraint("session_id", "path", name=op.f("files_session_id_path_uq")),
     )
@@ -92,18 +85,12 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("message", sa.Text(), nullable=True),
         sa.Column("received_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["session_id"], ["sessions.id"], name=op.f("inbox_session_id_fk"), ondelete="CASCADE"
-        ),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], name=op.f("inbox_session_id_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("inbox_pk")),
         sa.UniqueConstraint("session_id", "key", name=op.f("inbox_session_id_key_uq")),
     )
     op.create_index(
-        "inbox_open_ix",
-        "inbox",
-        ["session_id", "id"],
-        unique=False,
-        postgresql_where=sa.text("state <> 'done'"),
+        "inbox_open_ix", "inbox", ["session_id", "id"], unique=False, postgresql_where=sa.text("state <> 'done'")
     )
     op.create_table(
         "outbox",
@@ -112,8 +99,6 @@ def upgrade() -> None:
         sa.Column("reply", sa.Text(), nullable=False),
         sa.Column("parts_sent", sa.Integer(), server_default="0", nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["session_id"], ["sessions.id"], name=op.f("outbox_session_id_fk"), ondelete="CASCADE"
-        ),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], name=op.f("outbox_session_id_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("outbox_pk")),
     )
