@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from gateway.domain.prompt import ToolSpec
+from gateway.domain.prompt import Native, ToolSpec
 
 SectionName = Literal["system", "instructions", "persona", "skills", "memory", "summary", "pins", "anchors"]
 Reason = Literal["start", "prefix", "trigger", "hygiene", "overflow", "manual", "undo", "repair", "erasure"]
@@ -49,6 +49,8 @@ class Cut:
     clip: int | None = None
     """A last resort: the most tokens that an entry from before the cut may show."""
     dropped_skills: tuple[str, ...] = ()
+    checkpoint: Native | None = None
+    """The provider's own summary, where the engine is server-side compaction."""
     digested: bool = False
     """Part of the summary is a digest made with no model, to be replaced."""
 

@@ -71,5 +71,7 @@ class Prompt:
     tools: tuple[ToolSpec, ...] = ()
     settled: int = 0
     """How many messages will be the same once this turn has ended and its tool output has shrunk."""
+    checkpoint: Native | None = None
+    """The block that server-side compaction returned. Its maker is sent it before all messages."""
     tokens: int = 0
     """Our estimate of the whole."""

@@ -45,6 +45,8 @@ class Session:
     """Counts erasures, the one change to stored entries."""
     tokens: int
     """The size of the view, from stored counts."""
+    said_tokens: int
+    """All that was said since /new: the size that the view would have with no compaction."""
     turn: Turn | None
     measure: Measure | None
     pending: int

@@ -6,9 +6,7 @@ from pydantic import Field
 
 from gateway.settings.section import Section
 
-Provider = Literal[
-    "openai-compatible", "openai", "anthropic", "gemini", "openrouter", "deepseek", "ollama", "offline"
-]
+Provider = Literal["openai-compatible", "openai", "anthropic", "gemini", "openrouter", "deepseek", "ollama", "offline"]
 Window = Annotated[int, Field(ge=1024, le=100_000_000)]
 
 

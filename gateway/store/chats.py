@@ -23,9 +23,7 @@ chats = sa.Table(
 
 
 async def ensure(connection: Connection, address: Address, title: str) -> Chat:
-    new = insert(chats).values(
-        platform=address.platform, external_id=address.chat, shared=address.shared, title=title
-    )
+    new = insert(chats).values(platform=address.platform, external_id=address.chat, shared=address.shared, title=title)
     upsert = new.on_conflict_do_update(
         index_elements=["platform", "external_id"],
         set_={"title": sa.func.coalesce(sa.func.nullif(new.excluded.title, ""), chats.c.title)},
@@ -34,14 +32,10 @@ async def ensure(connection: Connection, address: Address, title: str) -> Chat:
     return Chat(*row)
 
 
-async def choose(
-    transaction: Connection, chat_id: int, change: Callable[[Preferences], Preferences]
-) -> Preferences:
+async def choose(transaction: Connection, chat_id: int, change: Callable[[Preferences], Preferences]) -> Preferences:
     """Change a chat's preferences without undoing a change made at the same moment."""
     this = chats.c.id == chat_id
-    current = await transaction.execute(
-        sa.select(chats.c.preferences).where(this).with_for_update(key_share=True)
-    )
+    current = await transaction.execute(sa.select(chats.c.preferences).where(this).with_for_update(key_share=True))
     chosen = change(current.scalar_one())
     await transaction.execute(chats.update().where(this).values(preferences=chosen))
     return chosen

@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Self
 
 import psycopg
+from psycopg.conninfo import make_conninfo
 from sqlalchemy import exc
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
@@ -16,12 +17,7 @@ DATABASE_DOWN = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psy
 POOL_SIZE = 6
 
 # A peer that vanishes without a word must not hold a lock or a task for TCP's two hours.
-_KEEPALIVE = {
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 15_000,
-}
+_PATIENCE = "connect_timeout=10 keepalives_idle=5 keepalives_interval=2 keepalives_count=3 tcp_user_timeout=15000"
 # A process that freezes inside a transaction must not keep its session's row locked.
 _SETUP = "SET idle_in_transaction_session_timeout = '10s'; SET jit = off; SET TIME ZONE 'UTC'"
 
@@ -35,11 +31,10 @@ class Database:
     @asynccontextmanager
     async def open(cls, url: str) -> AsyncIterator[Self]:
         """`url` is anything that libpq takes."""
+        conninfo = f"{_PATIENCE} {make_conninfo(url, application_name='pith')}"
 
         async def connect() -> psycopg.AsyncConnection:
-            connection = await psycopg.AsyncConnection.connect(
-                url, autocommit=True, connect_timeout=10, **_KEEPALIVE
-            )
+            connection = await psycopg.AsyncConnection.connect(conninfo, autocommit=True)
             await connection.execute(_SETUP)
             return connection
 

@@ -69,9 +69,7 @@ _finish = (
 )
 
 
-async def add(
-    connection: Connection, session_id: int, key: str, message: Message, state: State
-) -> int | None:
+async def add(connection: Connection, session_id: int, key: str, message: Message, state: State) -> int | None:
     """Store a message and return its row, or `None` if `key` has been seen in this session."""
     row = {
         "new_session_id": session_id,
@@ -94,9 +92,7 @@ async def instant(connection: Connection, letter_id: int) -> Letter | None:
 
 async def overdue_instants(connection: Connection, age: timedelta) -> Sequence[int]:
     old = inbox.c.received_at < sa.func.now() - age
-    return (
-        await connection.scalars(sa.select(inbox.c.id).where(_OPEN, inbox.c.state == "instant", old))
-    ).all()
+    return (await connection.scalars(sa.select(inbox.c.id).where(_OPEN, inbox.c.state == "instant", old))).all()
 
 
 async def finish(connection: Connection, letter_ids: Sequence[int]) -> bool:

@@ -26,9 +26,7 @@ entries = sa.Table(
 )
 
 _in_session = sa.select(entries.c.entry).where(entries.c.session_id == sa.bindparam("session"))
-_between = _in_session.where(entries.c.seq.between(sa.bindparam("first"), sa.bindparam("last"))).order_by(
-    entries.c.seq
-)
+_between = _in_session.where(entries.c.seq.between(sa.bindparam("first"), sa.bindparam("last"))).order_by(entries.c.seq)
 _picked = _in_session.where(entries.c.seq == sa.any_(sa.bindparam("seqs", type_=ARRAY(sa.Integer)))).order_by(
     entries.c.seq
 )

@@ -21,6 +21,8 @@ class Request:
     cache_lifetime: CacheLifetime = "5m"
     images: Mapping[int, bytes] = field(default_factory=dict)
     """The prompt's images by file id. One that is missing is left out."""
+    compact: bool = False
+    """Ask for server-side compaction in place of a reply: its summary as `text`, its block as `native`."""
 
 
 @dataclass(frozen=True, slots=True)

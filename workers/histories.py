@@ -1,0 +1,5 @@
+"""The part of each session's transcript that its view needs, kept in memory between turns."""
+
+
+class Histories:
+    pass
