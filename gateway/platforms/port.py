@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from gateway.domain.chat import Address, Platform
 from gateway.domain.message import Attachment, Message
@@ -83,7 +83,11 @@ class Adapter(Protocol):
         """Log in and publish the commands. Raises `Problem` for a wrong token, `NotNow` for an outage."""
 
     async def receive(self, intake: Intake) -> None:
-        """Hand over events, each chat's in order, until cancelled. It rides out outages by itself."""
+        """Hand over events, each chat's in order, until cancelled. It rides out outages by itself.
+
+        It is cancelled when this gateway stops leading the bot, and called again, with no new `connect`,
+        if the gateway comes to lead it once more.
+        """
 
     def parts(self, delivery: Delivery) -> Sequence[Send]:
         """A reply as messages that the platform takes. The same reply always gives the same parts."""
@@ -96,3 +100,10 @@ class Adapter(Protocol):
         """
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class OneChat(Protocol):
+    """An adapter that serves a single chat of its platform, as a terminal does, and leaves the rest to others."""
+
+    only_chat: str
