@@ -20,6 +20,61 @@ def upgrade() -> None:
         sa.UniqueConstraint("platform", "external_id", name=op.f("chats_platform_external_id_uq")),
     )
     op.create_table(
+        "ledger",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("chat_id", sa.BigInteger(), nullable=False),
+        sa.Column("cut_id", sa.Integer(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("purses", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("held_usd", sa.Numeric(), nullable=False),
+        sa.Column("held_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("outcome", sa.Text(), server_default="running", nullable=False),
+        sa.Column("input", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("cache_read", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("cache_write", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("output", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("estimated", sa.Boolean(), server_default=sa.text("false"), nullable=False),
+        sa.Column("cost", sa.Numeric(), nullable=True),
+        sa.Column("saved_by_cache", sa.Numeric(), nullable=True),
+        sa.Column("saved_by_compaction", sa.Numeric(), nullable=True),
+        sa.Column("spared_tokens", sa.Integer(), server_default="0", nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("ledger_pk")),
+    )
+    op.create_index(op.f("ledger_day_ix"), "ledger", ["day"], unique=False)
+    op.create_index(
+        "ledger_running_ix", "ledger", ["at"], unique=False, postgresql_where=sa.text("outcome = 'running'")
+    )
+    op.create_index(op.f("ledger_session_id_at_ix"), "ledger", ["session_id", "at"], unique=False)
+    op.create_table(
+        "limits",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("described", sa.Integer(), nullable=True),
+        sa.Column("max_output", sa.Integer(), nullable=True),
+        sa.Column("enforced", sa.Integer(), nullable=True),
+        sa.Column("enforced_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("despite", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("model", name=op.f("limits_pk")),
+    )
+    op.create_table(
+        "purses",
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("purse", sa.Text(), nullable=False),
+        sa.Column("usd", sa.Numeric(), nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("day", "purse", name=op.f("purses_pk")),
+    )
+    op.create_table(
+        "traces",
+        sa.Column("cache_key", sa.Text(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("trace", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("cache_key", name=op.f("traces_pk")),
+    )
+    op.create_table(
         "sessions",
         sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
         sa.Column("chat_id", sa.BigInteger(), nullable=False),
@@ -47,6 +102,19 @@ def upgrade() -> None:
         op.f("sessions_due_ix"), "sessions", ["due"], unique=False, postgresql_where=sa.text("due IS NOT NULL")
     )
     op.create_table(
+        "cuts",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("cut", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("made_at", sa.Integer(), nullable=False),
+        sa.Column("tokens_before", sa.Integer(), nullable=False),
+        sa.Column("tokens_after", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], name=op.f("cuts_session_id_fk"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session_id", "id", name=op.f("cuts_pk")),
+    )
+    op.create_table(
         "entries",
         sa.Column("session_id", sa.BigInteger(), nullable=False),
         sa.Column("seq", sa.Integer(), nullable=False),
@@ -57,12 +125,14 @@ def upgrade() -> None:
         sa.Column("author_id", sa.Text(), nullable=False),
         sa.Column("message_id", sa.Text(), nullable=False),
         sa.Column("tokens", sa.Integer(), nullable=False),
+        sa.Column("turn", sa.Integer(), nullable=False),
         sa.Column("sources", sa.ARRAY(sa.Integer()), nullable=False),
         sa.ForeignKeyConstraint(
             ["session_id"], ["sessions.id"], name=op.f("entries_session_id_fk"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("session_id", "seq", name=op.f("entries_pk")),
     )
+    op.create_index(op.f("entries_session_id_message_id_ix"), "entries", ["session_id", "message_id"], unique=False)
     op.create_table(
         "files",
         sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
@@ -102,3 +172,38 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], name=op.f("outbox_session_id_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("outbox_pk")),
     )
+    op.create_table(
+        "pins",
+        sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("author_id", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("personal", sa.Boolean(), server_default=sa.text("false"), nullable=False),
+        sa.Column("source", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("withdrawn", sa.Boolean(), server_default=sa.text("false"), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], name=op.f("pins_session_id_fk"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pins_pk")),
+    )
+    op.create_index(op.f("pins_session_id_ix"), "pins", ["session_id"], unique=False)
+    op.create_table(
+        "summaries",
+        sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("first", sa.Integer(), nullable=False),
+        sa.Column("last", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("level", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("text", sa.Text(), server_default="", nullable=False),
+        sa.Column("tokens", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("source_tokens", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("failures", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("lapses_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("summaries_session_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("summaries_pk")),
+    )
+    op.create_index(op.f("summaries_session_id_first_ix"), "summaries", ["session_id", "first"], unique=False)
