@@ -22,8 +22,10 @@ from gateway.settings.shape import ROOT, Keys, Shape, dotted, unknown_setting
 Written: TypeAlias = "str | list[Written] | dict[str, Written] | None"
 
 MAX_DEPTH = 20
-MAX_VALUES = 100_000  # Counted with aliases expanded.
+MAX_EXPANDED = 1_000_000  # Characters, with every alias written out.
 
+_TOO_DEEP = f"the settings are nested more than {MAX_DEPTH} deep"
+_NOT_A_SECTION = "should be lines of `name: value`"
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _PLAIN_WORDS = {
     "a valid boolean": "true or false",
@@ -33,9 +35,9 @@ _PLAIN_WORDS = {
 }
 
 
-def parse(text: str) -> Settings:
+def validate(values: Written) -> Settings:
     try:
-        return Settings.model_validate(written(text))
+        return Settings.model_validate(values)
     except ValidationError as error:
         raise Problem(_explain(error)) from None
 
@@ -56,29 +58,28 @@ def _compose(text: str) -> Node | None:
         with warnings.catch_warnings(action="ignore", category=YAMLWarning):  # These quote the file.
             node: Node | None = yaml.compose(text)
     except MaxDepthExceededError:
-        raise Problem(f"the settings are nested more than {MAX_DEPTH} deep") from None
+        raise Problem(_TOO_DEEP) from None
     except MarkedYAMLError as error:
         reason = re.sub(r""" ['"][^<\\].+['"]""", "", error.problem).replace(r"character '\t'", "a tab")
         raise Problem(f"line {error.problem_mark.line + 1} is not valid YAML ({reason})") from None
-    except (YAMLError, ValueError, AssertionError):  # The last two: a bad escape, and a bad %YAML line.
+    except (YAMLError, ValueError, OverflowError, AssertionError):  # A bad \U escape or %YAML line, too.
         raise Problem("the text holds a character or a directive that YAML does not allow") from None
     return node
 
 
 def _refuse_excess(root: Node) -> None:
-    level, seen = [root], 1
-    for _ in range(MAX_DEPTH):
-        deeper: list[Node] = []
-        for node in level:
-            if isinstance(node, SequenceNode):
-                deeper += node.value
-            elif isinstance(node, MappingNode):
-                deeper += (value for _, value in node.value)
-            if seen + len(deeper) > MAX_VALUES:
-                raise Problem(f"the settings hold more than {MAX_VALUES:,} values once aliases are expanded")
-        level, seen = deeper, seen + len(deeper)
-    if level:
-        raise Problem(f"the settings are nested more than {MAX_DEPTH} deep")
+    waiting, size = [(root, 1)], 0
+    while waiting:
+        node, depth = waiting.pop()
+        size += len(node.value) + 2
+        if depth > MAX_DEPTH:
+            raise Problem(_TOO_DEEP)
+        if size > MAX_EXPANDED:
+            raise Problem(f"the aliases expand to more than {MAX_EXPANDED:,} characters")
+        if isinstance(node, SequenceNode):
+            waiting += ((child, depth + 1) for child in node.value)
+        elif isinstance(node, MappingNode):
+            waiting += ((child, depth + 1) for pair in node.value for child in pair)
 
 
 def _read(node: Node, shape: Shape, keys: Keys) -> Written:
@@ -90,13 +91,13 @@ def _read(node: Node, shape: Shape, keys: Keys) -> Written:
         return [_read(child, item, keys) for child in node.value]
     if node.tag == f"{_STANDARD_TAG}null":
         return _nothing(shape)
-    if isinstance(node, ScalarNode) and shape.takes_scalar:
+    if isinstance(node, ScalarNode) and (shape.takes_scalar or shape.fields):  # Some sections take a bare name.
         text: str = node.value
         return text.lower() if text.lower() in shape.choices else text
     if shape.item:
         raise _at(node, f"{dotted(keys)} should be a list, such as [first, second]")
     if shape.fields or shape.entry:
-        raise _at(node, f"{dotted(keys) or 'the text'} should be lines of `name: value`")
+        raise _at(node, f"{dotted(keys) or 'the text'} {_NOT_A_SECTION}")
     raise _at(node, f"{dotted(keys)} should be a single value (put it in quotes if it starts with a bracket)")
 
 
@@ -140,6 +141,8 @@ def _explain(error: ValidationError) -> str:
     name = dotted(keys) or "the settings"
     if failures[0][1]["type"] == "missing":
         return f"{name} is required"
+    if failures[0][1]["type"] == "model_type":
+        return f"{name} {_NOT_A_SECTION}"
     complaints = dict.fromkeys(_reword(failure["msg"]) for at, failure in failures if at == keys)
     complaint = " or ".join(complaints).replace(" or should be ", " or ")
     return f"{name} {complaint}" if re.match("should|needs|must", complaint) else f"{name}: {complaint}"
@@ -156,8 +159,11 @@ def _setting_at(location: Sequence[str | int]) -> Keys:
     """Pydantic's location, without the indexes and type names that it ends with."""
     shape, keys = ROOT, []
     for part in location:
-        if (child := shape.child(str(part))) is None:
+        if isinstance(part, int) and (item := shape.item):
+            shape = item
+        elif child := shape.child(str(part)):
+            name, shape = child
+            keys.append(name)
+        else:
             break
-        name, shape = child
-        keys.append(name)
     return tuple(keys)

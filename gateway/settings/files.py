@@ -33,7 +33,7 @@ def load_settings(home: Path) -> Settings:
     path = home / SETTINGS_FILE
     text = read(path)
     try:
-        return document.parse(text)
+        return document.validate(document.written(text))
     except Problem as problem:
         raise Problem(f"In {path}, {problem}.") from None
 

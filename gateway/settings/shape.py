@@ -10,6 +10,7 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from gateway.domain.problem import Problem
 from gateway.settings.schema import Settings
 
 Keys = tuple[str, ...]
@@ -78,6 +79,26 @@ def every_setting(shape: Shape = ROOT, keys: Keys = ()) -> Iterator[tuple[Keys, 
     for name, field in shape.fields.items():
         yield (*keys, name), field
         yield from every_setting(Shape.of(field.annotation), (*keys, name))
+
+
+def locate(name: str) -> tuple[Keys, Shape]:
+    """The keys in a dotted name. A name of the operator's choosing, such as gpt-4.1, may have dots too."""
+    shape, parts = ROOT, name.split(".")
+    keys: list[str] = []
+    while parts:
+        length = 1
+        if entry := shape.entry:
+            inner = (index for index, part in enumerate(parts) if index and part.lower() in entry.fields)
+            length = next(inner, len(parts))
+        key, parts = ".".join(parts[:length]), parts[length:]
+        child = shape.child(key)
+        if child is None and not shape.fields:
+            raise Problem(f"{dotted(keys)} has no settings inside it.")
+        if child is None:
+            raise Problem(f"{unknown_setting((*keys, key), shape)}.")
+        key, shape = child
+        keys.append(key)
+    return tuple(keys), shape
 
 
 def dotted(keys: Sequence[str]) -> str:

@@ -42,9 +42,7 @@ def private_services(
         postgres, redis = Postgres(alias, durable), Redis(alias)
         given: list[tuple[Server, str | None]] = [(postgres, database_url), (redis, redis_url)]
         with ThreadPoolExecutor() as pool:
-            starts = [
-                pool.submit(stack.enter_context, share(server, folder)) for server, url in given if not url
-            ]
+            starts = [pool.submit(stack.enter_context, share(server, folder)) for server, url in given if not url]
         for start in starts:
             start.result()
         yield Urls(database_url or postgres.url, redis_url or redis.url)

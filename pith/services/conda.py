@@ -49,9 +49,7 @@ def install(package: Package) -> None:
 
 
 def _download(package: Package, prefix: Path, lock: int) -> None:
-    sys.stderr.write(
-        f"Installing {package.title} from conda-forge into {prefix} (once; no system service).\n"
-    )
+    sys.stderr.write(f"Installing {package.title} from conda-forge into {prefix} (once; no system service).\n")
     if prefix.exists():
         shutil.rmtree(prefix)
     # In a process of its own, so that Pith does not carry the installer's memory for the rest of its life.

@@ -101,3 +101,8 @@ class Postgres:
             otherwise="The database could not be created",
         )
         draft.rename(self._data)
+        folder = os.open(self._data.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)  # Or a power cut could turn real data back into a draft.
+        finally:
+            os.close(folder)

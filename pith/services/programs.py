@@ -1,6 +1,5 @@
 """Finds the Postgres and Redis programs on this machine, and has them installed if there are none."""
 
-import glob
 import os
 import re
 import subprocess
@@ -17,11 +16,11 @@ OLDEST_REDIS = (7, 2)  # As redis-py requires. Valkey began at this number.
 
 # Where Debian, Red Hat and Homebrew put Postgres without adding it to PATH.
 SYSTEM_FOLDERS = (
-    "/usr/lib/postgresql/*/bin",
-    "/usr/pgsql-*/bin",
-    "/opt/homebrew/opt/postgresql*/bin",
-    "/usr/local/opt/postgresql*/bin",
-    "/home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
+    "usr/lib/postgresql/*/bin",
+    "usr/pgsql-*/bin",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+    "home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
 )
 
 
@@ -66,9 +65,7 @@ def major_version_of(data: Path) -> int:
         ) from None
 
 
-def _obtain(
-    names: tuple[str, ...], suits: Callable[[Path], bool], wanted: conda.Package, advice: str
-) -> Path:
+def _obtain(names: tuple[str, ...], suits: Callable[[Path], bool], wanted: conda.Package, advice: str) -> Path:
     def find() -> Path | None:
         return next(filter(suits, _candidates(names)), None)
 
@@ -77,19 +74,17 @@ def _obtain(
     try:
         conda.install(wanted)
     except conda.NotInstalled as reason:
-        raise Problem(
-            f"{wanted.title} could not be installed from conda-forge ({reason}): {advice}."
-        ) from None
+        raise Problem(f"{wanted.title} could not be installed from conda-forge ({reason}): {advice}.") from None
     if program := find():
         return program
     raise Problem(f"The {wanted.title} from conda-forge does not run on this machine: {advice}.")
 
 
 def _candidates(names: tuple[str, ...]) -> Iterator[Path]:
-    system = (folder for pattern in SYSTEM_FOLDERS for folder in sorted(glob.glob(pattern), reverse=True))  # noqa: PTH207
-    for folder in (*conda.program_folders(), *os.get_exec_path(), *system):
+    system = [folder for pattern in SYSTEM_FOLDERS for folder in sorted(Path("/").glob(pattern), reverse=True)]
+    for folder in [*conda.program_folders(), *map(Path, os.get_exec_path()), *system]:
         for name in names:
-            program = Path(folder, name)
+            program = folder / name
             if os.access(program, os.X_OK):
                 # Debian's redis-server is a link to a program that acts by the name it is called.
                 yield program.resolve() if name == "postgres" else program.absolute()
