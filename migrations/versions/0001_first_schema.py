@@ -60,6 +60,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("model", name=op.f("limits_pk")),
     )
     op.create_table(
+        "mcp_listings",
+        sa.Column("server", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("listing", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("server", name=op.f("mcp_listings_pk")),
+    )
+    op.create_table(
         "purses",
         sa.Column("day", sa.Date(), nullable=False),
         sa.Column("purse", sa.Text(), nullable=False),
@@ -100,6 +107,17 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("sessions_due_ix"), "sessions", ["due"], unique=False, postgresql_where=sa.text("due IS NOT NULL")
+    )
+    op.create_table(
+        "approvals",
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("granted", sa.Boolean(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("approvals_session_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("token", name=op.f("approvals_pk")),
     )
     op.create_table(
         "cuts",
@@ -162,6 +180,23 @@ def upgrade() -> None:
     op.create_index(
         "inbox_open_ix", "inbox", ["session_id", "id"], unique=False, postgresql_where=sa.text("state <> 'done'")
     )
+    op.create_table(
+        "memories",
+        sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
+        sa.Column("chat_id", sa.BigInteger(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("tokens", sa.Integer(), nullable=False),
+        sa.Column("author_id", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("source_seq", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], name=op.f("memories_chat_id_fk"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("memories_session_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("memories_pk")),
+    )
+    op.create_index(op.f("memories_chat_id_ix"), "memories", ["chat_id"], unique=False)
+    op.create_index(op.f("memories_session_id_ix"), "memories", ["session_id"], unique=False)
     op.create_table(
         "outbox",
         sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
