@@ -20,6 +20,13 @@ def upgrade() -> None:
         sa.UniqueConstraint("platform", "external_id", name=op.f("chats_platform_external_id_uq")),
     )
     op.create_table(
+        "grants",
+        sa.Column("platform", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("level", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("platform", "subject", name=op.f("grants_pk")),
+    )
+    op.create_table(
         "ledger",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
@@ -67,6 +74,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("server", name=op.f("mcp_listings_pk")),
     )
     op.create_table(
+        "moves",
+        sa.Column("platform", sa.Text(), nullable=False),
+        sa.Column("old", sa.Text(), nullable=False),
+        sa.Column("new", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("platform", "old", name=op.f("moves_pk")),
+        sa.UniqueConstraint("platform", "new", name=op.f("moves_platform_new_uq")),
+    )
+    op.create_table(
+        "pairings",
+        sa.Column("platform", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("guesses_left", sa.Integer(), server_default="0", nullable=False),
+        sa.PrimaryKeyConstraint("platform", "digest", name=op.f("pairings_pk")),
+    )
+    op.create_table(
         "purses",
         sa.Column("day", sa.Date(), nullable=False),
         sa.Column("purse", sa.Text(), nullable=False),
@@ -80,6 +103,13 @@ def upgrade() -> None:
         sa.Column("day", sa.Date(), nullable=False),
         sa.Column("trace", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("cache_key", name=op.f("traces_pk")),
+    )
+    op.create_table(
+        "opt_outs",
+        sa.Column("chat_id", sa.BigInteger(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], name=op.f("opt_outs_chat_id_fk"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("chat_id", "user_id", name=op.f("opt_outs_pk")),
     )
     op.create_table(
         "sessions",
@@ -109,6 +139,12 @@ def upgrade() -> None:
         op.f("sessions_due_ix"), "sessions", ["due"], unique=False, postgresql_where=sa.text("due IS NOT NULL")
     )
     op.create_table(
+        "told_chats",
+        sa.Column("chat_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], name=op.f("told_chats_chat_id_fk"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("chat_id", name=op.f("told_chats_pk")),
+    )
+    op.create_table(
         "approvals",
         sa.Column("token", sa.Text(), nullable=False),
         sa.Column("session_id", sa.BigInteger(), nullable=False),
@@ -118,6 +154,15 @@ def upgrade() -> None:
             ["session_id"], ["sessions.id"], name=op.f("approvals_session_id_fk"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("token", name=op.f("approvals_pk")),
+    )
+    op.create_table(
+        "bookmarks",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("bookmarks_session_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("session_id", name=op.f("bookmarks_pk")),
     )
     op.create_table(
         "cuts",
@@ -204,8 +249,12 @@ def upgrade() -> None:
         sa.Column("reply", sa.Text(), nullable=False),
         sa.Column("parts_sent", sa.Integer(), server_default="0", nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], name=op.f("outbox_session_id_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("outbox_pk")),
+    )
+    op.create_index(
+        "outbox_open_ix", "outbox", ["session_id", "id"], unique=False, postgresql_where=sa.text("problem IS NULL")
     )
     op.create_table(
         "pins",
