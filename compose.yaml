@@ -45,7 +45,7 @@ services:
     stop_grace_period: 60s
     environment:
       POSTGRES_USER: pith
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
       POSTGRES_INITDB_ARGS: --encoding=UTF8 --locale=C
     # A failed statement and its details would quote what people wrote.
     command: [postgres, --log_min_error_statement=panic, --log_error_verbosity=terse]
@@ -62,7 +62,7 @@ services:
     user: redis
     restart: unless-stopped
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?}
     # It keeps nothing on disk, and reads its password from standard input, where `ps` does not show it.
     command:
       - sh

@@ -1,4 +1,4 @@
-"""`python -m pith.services` installs the servers' programs ahead of need, so that later starts work offline."""
+"""`python -m pith.services` installs the servers' programs now, so that later starts work offline."""
 
 import sys
 

@@ -64,5 +64,6 @@ def _download(package: Package, prefix: Path, lock: int) -> None:
         umask=0o022,
     )
     if installer.returncode:
-        raise NotInstalled(installer.stdout.strip() or installer.stderr.strip().rpartition("\n")[2])
+        last_line = installer.stderr.strip().rpartition("\n")[2]
+        raise NotInstalled(last_line.strip().removeprefix("Caused by: "))
     (prefix / _WHOLE).touch()

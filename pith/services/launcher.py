@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gateway.domain.problem import Problem
 
-_COMPLAINT = re.compile(r"(?:FATAL|PANIC|error|setpriv): +(.+)| # (Failed.+)")
+_COMPLAINT = re.compile(r"(?:FATAL|PANIC|error|setpriv|unshare): +(.+)| # (Failed.+)")
 
 
 @dataclass(frozen=True)

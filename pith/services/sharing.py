@@ -14,8 +14,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Protocol
 
-import structlog
-
 from gateway.domain.problem import Problem
 from pith.services import locks
 from pith.services.launcher import Launcher
@@ -23,8 +21,6 @@ from pith.services.launcher import Launcher
 PATIENCE_SECONDS = 120.0  # Long enough for Postgres to replay its log, or write a checkpoint, on a slow disk.
 WATCH_SECONDS = 1.0
 _POLL_SECONDS = 0.005
-
-log = structlog.get_logger()
 
 
 class Server(Protocol):
@@ -68,11 +64,17 @@ class _Shared:
                 return
             with locks.held(self.alive) as alive:
                 launcher = Launcher(alive, self.log)
-                self.server.start(launcher)
+                try:
+                    self.server.start(launcher)
+                except OSError as error:
+                    raise Problem(f"{self.server.name} did not start: {error}.") from None
             if not self._settles():
                 raise launcher.failure(f"{self.server.name} did not start")
 
     def watch(self, leaving: threading.Event) -> None:
+        import structlog  # A tenth of a second, which commands that start no server should not pay.
+
+        log = structlog.get_logger()
         pause = WATCH_SECONDS
         while not leaving.wait(pause):
             try:

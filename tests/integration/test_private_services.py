@@ -17,7 +17,7 @@ import pytest
 import redis
 
 from gateway.domain.problem import Problem
-from pith.services import locks, only_one_up, private_services, programs, sharing
+from pith.services import account, locks, only_one_up, private_services, programs, sharing
 
 ANOTHER_PITH = """
 import pathlib, sys, redis, psycopg
@@ -33,7 +33,7 @@ with only_one_up(home), private_services(home, None, None, durable=False) as url
         print(redis.Redis.from_url(urls.redis).echo("drained").decode())
 """
 
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+as_root = pytest.mark.skipif(account._lent_account() is None, reason="only root can act as another user")
 
 
 def services(home):
@@ -84,8 +84,8 @@ def home():
 def another_pith(home):
     started = []
 
-    def start():
-        command = [sys.executable, "-c", ANOTHER_PITH, home]
+    def start(*wrapper):
+        command = [*wrapper, sys.executable, "-c", ANOTHER_PITH, home]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         started.append(process := subprocess.Popen(command, text=True, start_new_session=True, **pipes))
         process.database, process.redis = process.stdout.readline().split()
@@ -179,8 +179,7 @@ def test_after_everything_is_killed_a_recycled_pid_and_a_busy_backend_do_not_sto
             os.kill(pid, signal.SIGKILL)
 
         data = home / "services/postgres"
-        account = {"user": data.stat().st_uid} if os.geteuid() == 0 else {}
-        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, **account) as bystander:
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, user=data.stat().st_uid) as bystander:
             for path in (data / "postmaster.pid", data / ".s.PGSQL.5432.lock"):
                 path.write_text(f"{bystander.pid}\n" + path.read_text().partition("\n")[2])
             with services(home) as urls:
@@ -226,11 +225,10 @@ def test_when_postgres_cannot_start_it_says_why_and_redis_is_not_left_behind(hom
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_the_servers_are_given_no_secret_and_are_not_root(home, monkeypatch):
+def test_the_servers_are_given_no_secret(home, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "hunter2")
     with services(home) as urls:
         assert ask(urls.database, "SELECT position('hunter2' IN pg_read_binary_file('/proc/self/environ'))") == 0
-        assert Path(f"/proc/{postgres_pid(home)}/status").read_text().count("Uid:\t0\t") == 0
 
 
 def test_everything_is_private_whatever_the_umask(home):
@@ -265,6 +263,13 @@ def test_root_can_open_a_copy_that_it_made_but_leaves_another_users_home_alone(h
     os.chown(home / "old/services", pwd.getpwnam("nobody").pw_uid, -1)
     with pytest.raises(Problem, match="belongs to another user"), services(home / "old"):
         pass
+
+
+def test_root_in_name_only_can_run_the_servers_too(another_pith):
+    rootless = ["unshare", "--user", "--map-root-user"]
+    if not shutil.which("unshare") or subprocess.run([*rootless, "unshare", "--user", "true"]).returncode:
+        pytest.skip("this machine has no user namespaces")
+    assert ask(another_pith(*rootless).database, "SELECT 1") == 1
 
 
 def test_data_of_another_major_version_is_left_untouched_with_advice(home, monkeypatch):
