@@ -1,0 +1,100 @@
+"""Who is heard, and with what rank. Closed by default."""
+
+import re
+from dataclasses import dataclass
+
+from gateway.domain.chat import Platform, Rank
+from gateway.domain.command import Command
+from gateway.domain.problem import Problem
+from gateway.ground import Ground
+from gateway.platforms.port import Arrival
+from gateway.settings.platforms import DiscordSettings, PlatformSettings
+from gateway.settings.schema import Settings
+from gateway.store import grants
+from gateway.store.grants import Grant, Level
+from gateway.store.standing import Standing
+
+PAIR = Command(
+    "pair", "Become the first admin", "The code that Pith printed as it started", Rank.STRANGER, personal=True
+)
+
+_HEARD_FROM_ADMINS_ANYWHERE = ("allow", PAIR.name)
+_NO_LISTS = PlatformSettings()
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    rank: Rank
+    """In a shared chat, a member may yet turn out to be a moderator: only the platform knows."""
+    whole_chat: bool = False
+    """The chat itself is allowed, so what does not address the bot may be kept."""
+
+
+def lists_of(settings: Settings, platform: Platform) -> PlatformSettings:
+    return {"telegram": settings.telegram, "discord": settings.discord, "terminal": _NO_LISTS}[platform]
+
+
+def chat_is_allowed(lists: PlatformSettings, chat: str, standing: Standing) -> bool:
+    if standing.chat_level is not None:
+        return standing.chat_level != "denied"
+    return chat in lists.allowed_chats or standing.moved_from in lists.allowed_chats
+
+
+def judge(lists: PlatformSettings, arrival: Arrival, standing: Standing) -> Verdict:
+    """What an admin granted or denied outweighs the allowlists, but never the admins of the settings."""
+    message = arrival.message
+    address, user = message.address, message.speaker.id
+    if address.platform == "terminal":
+        return Verdict(Rank.ADMIN, whole_chat=True)
+
+    admin = user in lists.admins or standing.user_level == "admin"
+    if standing.user_level == "denied" and not admin:
+        return Verdict(Rank.STRANGER)
+
+    has_role = isinstance(lists, DiscordSettings) and not set(arrival.roles).isdisjoint(lists.allowed_roles)
+    if not address.shared:
+        if admin or has_role or standing.user_level == "allowed" or user in lists.allowed_users:
+            return Verdict(Rank.ADMIN if admin else Rank.MODERATOR, whole_chat=True)
+        return Verdict(Rank.STRANGER)
+
+    rank = Rank.ADMIN if admin else Rank.MEMBER
+    if chat_is_allowed(lists, address.chat, standing):
+        return Verdict(rank, whole_chat=True)
+    if has_role and standing.chat_level != "denied":
+        return Verdict(rank)
+    if admin and message.command and message.command.name in _HEARD_FROM_ADMINS_ANYWHERE:
+        return Verdict(rank)
+    return Verdict(Rank.STRANGER)
+
+
+async def allow(ground: Ground, platform: Platform, subject: str, *, admin: bool = False) -> str:
+    """Let a user or a chat in, and say what came of it."""
+    subject = _id_in(subject)
+    level: Level = "admin" if admin else "allowed"
+    if admin and subject.startswith("-"):
+        # Telegram's anonymous senders carry their chat's id, so this would make an admin of each.
+        raise Problem(f"{subject} is a chat, and only a user can be an admin.")
+    async with ground.db.connect() as connection:
+        if await grants.level(connection, platform, subject) == "admin":
+            return f"{subject} is an admin already."
+        await grants.put(connection, Grant(platform, subject, level))
+    return f"{subject} is now {'an admin' if admin else 'allowed'}."
+
+
+async def deny(ground: Ground, platform: Platform, subject: str, *, by: str = "") -> str:
+    """Shut a user or a chat out, and say so. `by` is the id of the admin who asks."""
+    subject = _id_in(subject)
+    if subject == by:
+        raise Problem("You cannot deny yourself. Another admin can, or `pith access deny`.")
+    if subject in lists_of(ground.config.settings, platform).admins:
+        raise Problem(f"{subject} is in `{platform}.admins` in config.yaml, and can only be removed there.")
+    async with ground.db.connect() as connection:
+        await grants.put(connection, Grant(platform, subject, "denied"))
+    return f"{subject} is now denied."
+
+
+def _id_in(text: str) -> str:
+    """A bare id, or the one inside a Discord mention of a user or a channel."""
+    if found := re.fullmatch(r"(-?[0-9]{1,20})|<(?:@!?|#)([0-9]{1,20})>", text.strip()):
+        return found[1] or found[2]
+    raise Problem("An id is a number, such as 123456789. The bot tells theirs to anyone whom it refuses.")

@@ -1,0 +1,239 @@
+"""The one way in: every message, edit, command and button passes here, and is checked before anything else."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from gateway import access, attachments, pairing
+from gateway.access import PAIR, Verdict
+from gateway.domain.chat import Address, Platform, Rank
+from gateway.domain.command import Command
+from gateway.domain.message import Message
+from gateway.domain.problem import Problem
+from gateway.domain.reply import Reply
+from gateway.ground import Ground
+from gateway.limits import Limits
+from gateway.patience import once_postgres_answers
+from gateway.platforms.port import Arrival, NotNow
+from gateway.store import bookmarks, chats, consent, grants, inbox, moves, outbox, sessions, standing
+from gateway.store.database import Connection
+from gateway.store.grants import Grant
+from gateway.store.standing import Standing
+from gateway.strangers import Strangers
+
+KEEPING_NOTICE = (
+    "I keep this chat's messages, so that I know the conversation when you ask me something. "
+    "Send `/privacy out` and I will keep only what you say to me."
+)
+_RANK_NEEDED = {Rank.MODERATOR: "this chat's moderators and the bot's admins", Rank.ADMIN: "the bot's admins"}
+_MODERATES_SECONDS = 10
+
+
+class Reception:
+    """One platform's `Intake`. A message in a known chat costs two statements."""
+
+    def __init__(self, ground: Ground, platform: Platform, commands: Sequence[Command]) -> None:
+        self._ground = ground
+        self._db = ground.db
+        self._platform: Platform = platform
+        self._commands = {command.name: command for command in commands}
+        self._lists = access.lists_of(ground.config.settings, platform)
+        self._limits = Limits(ground.config.settings.rate_limit)
+        self._strangers = Strangers()
+        self._unsaved_bookmarks: dict[int, str] = {}
+
+    async def accept(self, arrival: Arrival) -> str | None:
+        return await once_postgres_answers(lambda: self._accept(arrival))
+
+    async def moved(self, old: Address, new: Address) -> None:
+        if await once_postgres_answers(lambda: self._move(old, new)):
+            for arrival in self._strangers.recall(new.chat):
+                await self.accept(arrival)
+
+    async def bookmarks(self) -> Mapping[Address, str]:
+        async def read() -> Mapping[Address, str]:
+            await self.save_bookmarks()
+            async with self._db.connect() as connection:
+                return await bookmarks.of_platform(connection, self._platform)
+
+        return await once_postgres_answers(read)
+
+    async def save_bookmarks(self) -> None:
+        """They are saved in batches. One that lags only means that a back-fill brings some messages again."""
+        if newest := dict(self._unsaved_bookmarks):
+            async with self._db.connect() as connection:
+                await bookmarks.put(connection, newest)
+            self._unsaved_bookmarks = dict(self._unsaved_bookmarks.items() - newest.items())
+
+    async def _accept(self, arrival: Arrival) -> str | None:
+        message = arrival.message
+        async with self._db.connect() as connection:
+            known = await standing.look_up(connection, message.address, message.speaker.id, arrival.key)
+        if known.moved_to:
+            address = replace(message.address, chat=known.moved_to)
+            return await self._accept(replace(arrival, message=replace(message, address=address)))
+        if known.seen:
+            self._mark(message, known.session_id)
+            return None
+        if message.event == "deleted":
+            if known.session_id is not None:
+                await self._queue(replace(arrival, message=replace(message, addressed=False)), known.session_id, known)
+            return None
+
+        verdict = access.judge(self._lists, arrival, known)
+        if message.event == "said" and message.command and message.command.name == PAIR.name:
+            return await self._pair(arrival, message.command.argument, verdict.rank)
+        if verdict.rank is Rank.STRANGER:
+            return self._strangers.turn_away(arrival)
+        if (heard := self._as_heard(message, verdict, known)) is None:
+            self._mark(message, known.session_id)
+            return None
+
+        arrival = replace(arrival, message=heard)
+        session_id = await self._open_session(arrival, verdict, known)
+        if excess := self._limits.exceeded_by(arrival, verdict.rank):
+            if excess.notice:
+                await self._answer(arrival, session_id, excess.notice)
+        elif heard.command:
+            await self._command(arrival, session_id, self._commands.get(heard.command.name))
+        else:
+            await self._queue(arrival, session_id, known)
+        self._mark(message, session_id)
+        return None
+
+    def _as_heard(self, message: Message, verdict: Verdict, known: Standing) -> Message | None:
+        """The message as the workers will see it, or `None` if it is not to be kept."""
+        edited, chosen = message.event == "edited", known.preferences
+        if edited and (known.session_id is None or message.command):
+            return None
+        command = message.command
+        if command and not message.addressed and command.name not in self._commands:
+            command = None  # It is for some other bot.
+        addressed = message.addressed or command is not None
+        if message.address.shared and not addressed:
+            addressed = chosen.always_answer
+            if known.opted_out or not (addressed or (verdict.whole_chat and chosen.keep_unaddressed)):
+                return None
+        speaker = replace(message.speaker, rank=verdict.rank)
+        return replace(message, speaker=speaker, command=command, addressed=addressed and not edited)
+
+    async def _open_session(self, arrival: Arrival, verdict: Verdict, known: Standing) -> int:
+        """The session's id. The first time, it is made and its chat is told what is kept."""
+        address, session_id, chat_id = arrival.message.address, known.session_id, known.chat_id
+        if session_id is None or chat_id is None or not known.bookmarked:
+            async with self._db.connect() as connection:
+                session = await sessions.ensure(connection, address, arrival.title)
+                session_id, chat_id = session.id, session.chat.id
+                # Without a first bookmark, a back-fill would not know of the session at all.
+                await bookmarks.put(connection, {session_id: arrival.message.id})
+        elif arrival.title and arrival.title != known.title and not address.thread:
+            async with self._db.connect() as connection:
+                await chats.ensure(connection, address, arrival.title)
+
+        keeps = known.preferences.keep_unaddressed or known.preferences.always_answer
+        if address.shared and verdict.whole_chat and keeps and not known.told:
+            async with self._db.transaction() as transaction:
+                if await consent.mark_told(transaction, chat_id):
+                    await outbox.add(transaction, session_id, Reply(KEEPING_NOTICE))
+            await self._ground.signals.reply_waits(self._platform)
+        return session_id
+
+    def _mark(self, message: Message, session_id: int | None) -> None:
+        # A slash command or a button is no part of the chat's history, and may overtake a back-fill.
+        if session_id is not None and message.event == "said" and not message.ticket:
+            self._unsaved_bookmarks[session_id] = message.id
+
+    async def _queue(self, arrival: Arrival, session_id: int, known: Standing) -> None:
+        fetched = await attachments.fetch_all(arrival)
+        async with self._db.transaction() if fetched else self._db.connect() as connection:
+            message = await attachments.save_all(connection, session_id, arrival.message, fetched)
+            await inbox.add(connection, session_id, arrival.key, message, "waiting")
+        if message.addressed or not known.due:
+            await self._ground.queues.wake("hygiene", session_id)
+
+    async def _command(self, arrival: Arrival, session_id: int, command: Command | None) -> None:
+        if command is None:
+            return await self._answer(arrival, session_id, "I have no such command. /help lists mine.")
+        speaker = replace(arrival.message.speaker, rank=await _rank_for(command, arrival))
+        if speaker.rank < command.rank:
+            return await self._answer(arrival, session_id, f"/{command.name} is for {_RANK_NEEDED[command.rank]}.")
+
+        fetched = await attachments.fetch_all(arrival)
+        async with self._db.transaction() as transaction:
+            message = replace(arrival.message, speaker=speaker)
+            message = await attachments.save_all(transaction, session_id, message, fetched)
+            state: inbox.State = "waiting" if command.in_order else "instant"
+            if (row_id := await inbox.add(transaction, session_id, arrival.key, message, state)) is None:
+                return None
+            stopped = command.interrupts and await _stop_turn(transaction, session_id, message)
+        if stopped:
+            await self._ground.signals.stop_requested()
+        if command.in_order:
+            return await self._ground.queues.wake("hygiene", session_id)
+        return await self._ground.queues.wake("command", row_id)
+
+    async def _pair(self, arrival: Arrival, code: str, rank: Rank) -> str | None:
+        """Dealt with here, since the sender is a stranger and the code must not be stored."""
+        address, user = arrival.message.address, arrival.message.speaker.id
+        if rank is not Rank.ADMIN and not self._strangers.may_guess(arrival):
+            return self._strangers.turn_away(arrival)
+        async with self._db.transaction() as transaction:
+            if address.shared and await pairing.withdraw(transaction, code):
+                return "Others can see that code now, so it is void. Restart Pith, and send me the new one in private."
+            if rank is Rank.ADMIN:
+                answer = "You are an admin already."
+            elif address.shared:
+                return "/pair works only in a private chat with me."
+            elif await pairing.pair(transaction, self._ground.config.settings, self._platform, user, code):
+                answer = "You are now an admin. Talk to me here, or add me to a group and send /allow there."
+            else:
+                return "That code is wrong, used or expired. Pith prints a new one as it starts, until it has an admin."
+            session = await sessions.ensure(transaction, address, arrival.title)
+            await bookmarks.put(transaction, {session.id: arrival.message.id})
+            await _store_answer(transaction, arrival, session.id, answer)
+        await self._ground.signals.reply_waits(self._platform)
+        return None
+
+    async def _answer(self, arrival: Arrival, session_id: int, text: str) -> None:
+        async with self._db.transaction() as transaction:
+            await _store_answer(transaction, arrival, session_id, text)
+        await self._ground.signals.reply_waits(self._platform)
+
+    async def _move(self, old: Address, new: Address) -> bool:
+        async with self._db.transaction() as transaction:
+            known = await standing.look_up(transaction, old)
+            if known.chat_id is None and not access.chat_is_allowed(self._lists, old.chat, known):
+                return False
+            if not await moves.record(transaction, self._platform, old.chat, new.chat):
+                return False
+            if known.chat_level and await grants.level(transaction, self._platform, new.chat) is None:
+                await grants.put(transaction, Grant(self._platform, new.chat, known.chat_level))
+        return True
+
+
+async def _store_answer(transaction: Connection, arrival: Arrival, session_id: int, text: str) -> None:
+    """Answer in the workers' place, once however often the event is delivered. What was said is not kept."""
+    message = arrival.message
+    if await inbox.add(transaction, session_id, arrival.key, message, "done") is not None:
+        await outbox.add(transaction, session_id, Reply(text, message.id, message.ticket, personal=True))
+
+
+async def _rank_for(command: Command, arrival: Arrival) -> Rank:
+    """Ask the platform about a member, unless being a moderator would change nothing."""
+    rank = arrival.message.speaker.rank
+    if rank is not Rank.MEMBER or command.rank is Rank.ADMIN or arrival.moderates is None:
+        return rank
+    try:
+        async with asyncio.timeout(_MODERATES_SECONDS):
+            return Rank.MODERATOR if await arrival.moderates() else rank
+    except (TimeoutError, NotNow, Problem):
+        return rank
+
+
+async def _stop_turn(transaction: Connection, session_id: int, message: Message) -> bool:
+    """A member may stop only a turn of their own."""
+    if message.speaker.rank < Rank.MODERATOR:
+        session = await sessions.get(transaction, session_id)
+        if not (session and session.turn and session.turn.request.speaker.id == message.speaker.id):
+            return False
+    return await sessions.request_stop(transaction, session_id)
