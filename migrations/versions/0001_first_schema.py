@@ -291,3 +291,63 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("summaries_pk")),
     )
     op.create_index(op.f("summaries_session_id_first_ix"), "summaries", ["session_id", "first"], unique=False)
+    op.create_table(
+        "shelves",
+        sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
+        sa.Column("session_id", sa.BigInteger(), nullable=True),
+        sa.Column("file_id", sa.BigInteger(), nullable=True),
+        sa.Column("size", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("indexed_through", sa.Integer(), server_default="0", nullable=False),
+        sa.ForeignKeyConstraint(["file_id"], ["files.id"], name=op.f("shelves_file_id_fk"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("shelves_session_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("shelves_pk")),
+        sa.UniqueConstraint("file_id", name=op.f("shelves_file_id_uq")),
+        sa.UniqueConstraint("session_id", name=op.f("shelves_session_id_uq")),
+    )
+    op.create_index(
+        "shelves_one_library_ix",
+        "shelves",
+        [sa.literal_column("(true)")],
+        unique=True,
+        postgresql_where=sa.text("session_id IS NULL AND file_id IS NULL"),
+    )
+    op.create_table(
+        "passages",
+        sa.Column("shelf_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("origin", sa.Integer(), nullable=False),
+        sa.Column("part", sa.Integer(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("tokens", sa.Integer(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("worth", sa.SmallInteger(), nullable=False),
+        sa.Column("corrected_by", sa.ARRAY(sa.Integer()), nullable=False),
+        sa.Column("terms", sa.Text(), nullable=False),
+        sa.Column("borrowed", sa.Text(), nullable=False),
+        sa.Column("lenders", sa.ARRAY(sa.Integer()), nullable=False),
+        sa.ForeignKeyConstraint(["shelf_id"], ["shelves.id"], name=op.f("passages_shelf_id_fk"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("shelf_id", "number", name=op.f("passages_pk")),
+    )
+    op.create_index(
+        op.f("passages_shelf_id_origin_number_ix"), "passages", ["shelf_id", "origin", "number"], unique=False
+    )
+    op.create_index(
+        op.f("passages_shelf_id_worth_origin_ix"),
+        "passages",
+        ["shelf_id", "worth", "origin"],
+        unique=False,
+        postgresql_where=sa.text("worth > 0"),
+    )
+    op.create_table(
+        "postings",
+        sa.Column("shelf_id", sa.BigInteger(), nullable=False),
+        sa.Column("term", sa.Text(collation="C"), nullable=False),
+        sa.Column("block", sa.Integer(), nullable=False),
+        sa.Column("hits", sa.ARRAY(sa.Integer()), nullable=False),
+        sa.ForeignKeyConstraint(["shelf_id"], ["shelves.id"], name=op.f("postings_shelf_id_fk"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("shelf_id", "term", "block", name=op.f("postings_pk")),
+    )
