@@ -27,11 +27,11 @@ class PriceSettings(Section):
     output: NonNegativeFloat
     """Dollars a million tokens of reply, thinking included."""
     cache_read: NonNegativeFloat | None = None
-    """Dollars a million tokens read from the cache. Unset: `input`, or a tenth of it on Claude."""
+    """Dollars a million tokens read from the cache. Unset: `input`, or a tenth of it on Claude and new GPTs."""
     cache_write: NonNegativeFloat | None = None
-    """Dollars a million tokens written to the cache. Unset: `input`, or 1.25 times that on Claude."""
+    """Dollars a million tokens written to the cache. Unset: `input`, or 1.25 times that on those."""
     cache_write_long: NonNegativeFloat | None = None
-    """The same, for the longer lifetime. Unset: twice `input`."""
+    """The same, for the longer lifetime. Unset: 2 times `input` on Claude, and 2.5 times on new GPTs."""
 
 
 class Serving(Section):
@@ -76,7 +76,7 @@ class ModelSettings(Serving):
     base_url: Url | None = None
     """The endpoint. Unset: the provider's own."""
     cache_lifetime: Literal["auto", "5m", "1h"] = "auto"
-    """How long Claude keeps a prompt cached. `auto` picks the cheaper from each chat's own pauses."""
+    """How long a prompt stays cached (on OpenAI, 30 minutes or 12 hours). `auto` picks the cheaper for each chat."""
     concurrency: Calls = 256
     """Calls that one process may have running at one endpoint."""
     summary_concurrency: Calls = 16

@@ -1,12 +1,13 @@
 """The ledger, added up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
 from gateway.store.chats import chats
 from gateway.store.database import Connection
@@ -55,24 +56,23 @@ _unknown_saving = sa.or_(
     sa.and_(_SUMMARY, _UNPRICED, _USED), sa.and_(ledger.c.spared_tokens > 0, ledger.c.saved_by_compaction.is_(None))
 )
 _saving = sa.func.sum(sa.case((_SUMMARY, -ledger.c.cost), else_=ledger.c.saved_by_compaction))
-_SUMS: Sequence[sa.ColumnElement[int] | sa.ColumnElement[Decimal]] = (
-    sa.func.count(),
-    sa.func.count().filter(ledger.c.outcome == "failed"),
-    sa.func.count().filter(_UNPRICED),
-    sa.func.count().filter(ledger.c.estimated),
-    _tokens(ledger.c.input),
-    _tokens(ledger.c.cache_read),
-    _tokens(ledger.c.cache_write),
-    _tokens(ledger.c.output),
+_all_unpriced = sa.func.bool_and(_UNPRICED | ~_USED) & sa.func.bool_or(_UNPRICED)
+_SUMS = (
+    sa.func.count().label("calls"),
+    sa.func.count().filter(ledger.c.outcome == "failed").label("failed"),
+    sa.func.count().filter(_UNPRICED).label("unpriced"),
+    sa.func.count().filter(ledger.c.estimated).label("estimated"),
+    *(_tokens(ledger.c[name]).label(name) for name in ("input", "cache_read", "cache_write", "output")),
     # A refused attempt is free whatever the price, which must not turn an unknown sum into zero.
-    sa.case(
-        (sa.func.bool_and(_UNPRICED | ~_USED) & sa.func.bool_or(_UNPRICED), None), else_=sa.func.sum(ledger.c.cost)
+    sa.case((_all_unpriced, None), else_=sa.func.sum(ledger.c.cost)).label("cost"),
+    sa.func.sum(ledger.c.saved_by_cache).label("saved_by_cache"),
+    sa.case((sa.func.bool_or(_unknown_saving), None), else_=_saving).label("saved_by_compaction"),
+    _tokens(sa.case((_SUMMARY, -ledger.c.input - ledger.c.output), else_=ledger.c.spared_tokens)).label(
+        "spared_tokens"
     ),
-    sa.func.sum(ledger.c.saved_by_cache),
-    sa.case((sa.func.bool_or(_unknown_saving), None), else_=_saving),
-    _tokens(sa.case((_SUMMARY, -ledger.c.input - ledger.c.output), else_=ledger.c.spared_tokens)),
-    sa.func.count().filter(_SUMMARY),
+    sa.func.count().filter(_SUMMARY).label("summaries"),
 )
+_BILL = TypeAdapter(Bill)
 _ENDED = ledger.c.outcome != "running"
 _HEADINGS: Mapping[Heading, sa.ColumnElement[str]] = {
     "day": sa.func.to_char(ledger.c.day, "YYYY-MM-DD"),
@@ -83,11 +83,12 @@ _HEADINGS: Mapping[Heading, sa.ColumnElement[str]] = {
 
 async def of_session(connection: Connection, session_id: int, since: datetime) -> Bill:
     query = sa.select(*_SUMS).where(_ENDED, ledger.c.session_id == session_id, ledger.c.at >= since)
-    return Bill(*(await connection.execute(query)).one())
+    return _BILL.validate_python((await connection.execute(query)).one()._asdict())
 
 
 async def total(connection: Connection, since: date) -> Bill:
-    return Bill(*(await connection.execute(sa.select(*_SUMS).where(_ENDED, ledger.c.day >= since))).one())
+    query = sa.select(*_SUMS).where(_ENDED, ledger.c.day >= since)
+    return _BILL.validate_python((await connection.execute(query)).one()._asdict())
 
 
 async def by(connection: Connection, heading: Heading, since: date) -> dict[str, Bill]:
@@ -95,9 +96,11 @@ async def by(connection: Connection, heading: Heading, since: date) -> dict[str,
     sums = sa.select(*_SUMS).where(_ENDED, ledger.c.day >= since)
     if heading == "chat":
         grouped = sums.add_columns(ledger.c.chat_id).group_by(ledger.c.chat_id).subquery()
-        known = chats.c.platform + ":" + chats.c.external_id + " " + chats.c.title
-        name = sa.func.coalesce(sa.func.trim(known), sa.func.concat("deleted chat ", grouped.c.chat_id))
-        query = sa.select(*list(grouped.c)[:-1], name).outerjoin_from(grouped, chats, chats.c.id == grouped.c.chat_id)
+        known = sa.func.trim(chats.c.platform + ":" + chats.c.external_id + " " + chats.c.title)
+        name = sa.func.coalesce(known, sa.func.concat("deleted chat ", grouped.c.chat_id)).label("name")
+        rows = await connection.execute(
+            sa.select(grouped, name).outerjoin_from(grouped, chats, chats.c.id == grouped.c.chat_id)
+        )
     else:
-        query = sums.add_columns(_HEADINGS[heading]).group_by(ledger.c[heading])
-    return {row[-1]: Bill(*row[:-1]) for row in await connection.execute(query)}
+        rows = await connection.execute(sums.add_columns(_HEADINGS[heading].label("name")).group_by(ledger.c[heading]))
+    return {row.name: _BILL.validate_python(row._asdict()) for row in rows}

@@ -34,6 +34,7 @@ class Meter:
         self, spec: Spec, wire: Wire, profile: Profile, accounts: Accounts, fixed: CacheLifetime | None
     ) -> None:
         self._spec, self._wire, self._profile, self._accounts, self._fixed = spec, wire, profile, accounts, fixed
+        self._terms = spec.cache_terms
         self._lifetimes: dict[int, tuple[int, CacheLifetime]] = {}
         """By session: the size of the last prompt that this process sent, and the lifetime that it asked for."""
 
@@ -44,7 +45,7 @@ class Meter:
             return False
         size, asked = self._lifetimes.get(session.id, (None, None))
         chosen = asked if asked and size == measure.reported else self._fixed or "1h"
-        return (self._accounts.now() - measure.at).total_seconds() < self._lasts(chosen)
+        return (self._accounts.now() - measure.at).total_seconds() < self._terms.seconds[chosen]
 
     async def attempt(self, request: Request, errand: Errand, on_text: Callable[[str], None] | None) -> Completion:
         written = ""
@@ -59,7 +60,7 @@ class Meter:
             return replace(self._likely(request, errand), output=tokens.count(text))
 
         async with self._accounts.open(errand, self._spec.name, self._hold(request, errand)) as tab:
-            request = replace(request, cache_lifetime=self._fixed or self._choose(tab))
+            request = replace(request, cache_lifetime=self._fixed or lifetime.cheaper(tab.last.lead if tab.last else 0))
             self._enter(tab, errand, "failed", Usage())
             try:
                 completion = await self._wire.complete(request, hear)
@@ -78,24 +79,15 @@ class Meter:
                 self._answered(tab, request, errand, completion.usage)
             return completion
 
-    def _lasts(self, asked: CacheLifetime) -> float:
-        """Seconds. Only Claude goes by what is asked; OpenAI promises half an hour, and the rest promise nothing."""
-        if self._spec.claude:
-            return lifetime.SECONDS[asked]
-        return 1800 if self._spec.provider == "openai" else 600
-
-    def _choose(self, tab: Tab) -> CacheLifetime:
-        return lifetime.cheaper(tab.last.lead) if tab.last and self._spec.claude else "5m"
-
     def _likely(self, request: Request, errand: Errand) -> Usage:
         size, measure = request.prompt.tokens, errand.session.measure
         output = min(request.max_tokens, _USUAL_OUTPUT)
         if not request.cache_key:
             return Usage(input=size, output=output)
-        read = 0
+        read, explicit = 0, self._terms is not lifetime.IMPLICIT
         if measure and errand.cache_key is None and self.warm(errand.session):
-            read = min(size, measure.reported if measure.cached or self._spec.claude else 0)
-        return Usage(size, cache_read=read, cache_write=(size - read) * self._spec.claude, output=output)
+            read = min(size, measure.reported if measure.cached or explicit else 0)
+        return Usage(size, cache_read=read, cache_write=(size - read) * explicit, output=output)
 
     def _hold(self, request: Request, errand: Errand) -> Amount:
         likely = self._likely(request, errand)
@@ -145,11 +137,13 @@ class Meter:
         tab.trace = Trace(
             outline,
             tab.at,
-            lasts=self._lasts(request.cache_lifetime),
+            lasts=self._terms.seconds[request.cache_lifetime],
             size=usage.input,
             uncompacted=usage.input + (tab.settlement.spared_tokens if tab.settlement else 0),
             caches=bool(usage.cache_read or usage.cache_write or (last and last.caches and last.outline.model == name)),
-            lead=lifetime.lead_after(lead, pause, 0 if comparison.changed else comparison.reusable, usage.input),
+            lead=lifetime.lead_after(
+                self._terms, lead, pause, 0 if comparison.changed else comparison.reusable, usage.input
+            ),
         )
         if last is None or pause >= last.lasts or not (comparison.changed or last.caches):
             return ""

@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from gateway.settings.models import PriceSettings, Provider
-from workers.models import lifetime
+from workers.models.lifetime import IMPLICIT, OPENAI, Terms
 from workers.models.protocol import Usage
 
 if TYPE_CHECKING:
@@ -64,9 +64,8 @@ class Listing:
     """Dollars, for a model that charges for speech by its length."""
 
 
-def stated(price: PriceSettings, *, claude: bool) -> Tariff:
+def stated(price: PriceSettings, terms: Terms = IMPLICIT) -> Tariff:
     """The tariff that an operator gave."""
-    read, write = (lifetime.READ, lifetime.WRITE["5m"]) if claude else (1, 1)
 
     def rate(given: float | None, times_input: float) -> float:
         return (price.input * times_input if given is None else given) / _MILLION
@@ -74,10 +73,10 @@ def stated(price: PriceSettings, *, claude: bool) -> Tariff:
     return Tariff(
         Rates(
             input=price.input / _MILLION,
-            cache_read=rate(price.cache_read, read),
-            cache_write=rate(price.cache_write, write),
+            cache_read=rate(price.cache_read, terms.read),
+            cache_write=rate(price.cache_write, terms.write["5m"]),
             output=price.output / _MILLION,
-            cache_write_long=rate(price.cache_write_long, lifetime.WRITE["1h"]),
+            cache_write_long=rate(price.cache_write_long, terms.write["1h"]),
         )
     )
 
@@ -130,7 +129,8 @@ def _tariff(price: "ModelPrice") -> Tariff | None:
             cache_read=rate(price.cache_read_mtok, plain),
             cache_write=rate(price.cache_write_mtok, plain),
             output=rate(price.output_mtok, 0),
-            cache_write_long=rate(price.cache_write_1h_mtok, plain * lifetime.WRITE["1h"]),
+            # The table has Claude's price for the long lifetime, but not OpenAI's.
+            cache_write_long=rate(price.cache_write_1h_mtok, plain * OPENAI.write["1h"]),
         )
 
     tiered = [listed for listed in (price.input_mtok, price.output_mtok) if isinstance(listed, TieredPrices)]

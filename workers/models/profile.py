@@ -82,7 +82,7 @@ class Profile:
     @property
     def tariff(self) -> Tariff | None:
         if price := self._spec.serving.price:
-            return prices.stated(price, claude=self._spec.claude)
+            return prices.stated(price, self._spec.cache_terms)
         return self._listing.tariff(self._clock()) if self._listing else None
 
     async def learn(self, window: int) -> None:

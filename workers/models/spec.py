@@ -1,11 +1,15 @@
 """From the settings to a full account of each model: where it is served, and with which key."""
 
+import re
 from dataclasses import dataclass, field
 
 from gateway.domain.problem import Problem
 from gateway.settings.models import OtherModelSettings, Provider, Serving
 from gateway.settings.schema import Config
+from workers.models.lifetime import CLAUDE, IMPLICIT, OPENAI, Terms
 from workers.models.wires import Endpoint, key_variable
+
+_PAYS_TO_WRITE = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 
 _CHEAP: tuple[tuple[Provider, str, str], ...] = (
     # provider, how the main model's name starts, the cheap model
@@ -49,8 +53,10 @@ class Spec:
             self.endpoint.key()
 
     @property
-    def claude(self) -> bool:
-        return self.provider == "anthropic" or "claude" in self.name.lower()
+    def cache_terms(self) -> Terms:
+        if self.provider == "anthropic" or "claude" in self.name.lower():
+            return CLAUDE
+        return OPENAI if self.provider == "openai" and _PAYS_TO_WRITE.match(self.name) else IMPLICIT
 
 
 def main(config: Config) -> Spec:

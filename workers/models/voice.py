@@ -49,7 +49,7 @@ async def transcribe(
 async def _estimate(spec: Spec, accounts: Accounts, seconds: int) -> Settlement:
     usage = Usage(input=seconds * _HEARD_A_SECOND, output=seconds * _WRITTEN_A_SECOND)
     if spec.serving.price:
-        return savings.settlement("done", usage, prices.stated(spec.serving.price, claude=False), estimated=True)
+        return savings.settlement("done", usage, prices.stated(spec.serving.price), estimated=True)
     listing = await asyncio.to_thread(prices.look_up, spec.provider, spec.name, spec.base_url)
     if listing.audio_hour is not None:
         usage = replace(usage, cost=round(listing.audio_hour * seconds / 3600, 8))
