@@ -27,6 +27,7 @@ log = structlog.get_logger()
 
 class Queues:
     def __init__(self, url: str) -> None:
+        self.url = url
         self.redis = Redis.from_url(url)
         self.by_role = {role: Queue(role, connection=self.redis, serializer=JSONSerializer) for role in ROLES}
 

@@ -7,6 +7,7 @@ from typing import Self
 
 from gateway.ground import Ground
 from workers.histories import Histories
+from workers.keeper import Keeper
 from workers.models.catalog import Models
 from workers.tools.toolbox import Toolbox
 
@@ -16,6 +17,7 @@ class Runtime(Ground):
     models: Models
     toolbox: Toolbox
     histories: Histories = field(default_factory=Histories)
+    keeper: Keeper = field(default_factory=Keeper)
 
     @classmethod
     @asynccontextmanager

@@ -6,7 +6,7 @@ from typing import Literal
 from gateway.domain.prompt import Native, ToolSpec
 
 SectionName = Literal["system", "instructions", "persona", "skills", "memory", "summary", "pins", "anchors"]
-Reason = Literal["start", "prefix", "trigger", "hygiene", "overflow", "manual", "undo", "repair", "erasure"]
+Reason = Literal["start", "prefix", "pruning", "trigger", "hygiene", "overflow", "manual", "undo", "repair", "erasure"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,13 +32,23 @@ class Prefix:
 
 
 @dataclass(frozen=True, slots=True)
+class Head:
+    """The opening exchange, shortened."""
+
+    request: str
+    reply: str
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
 class Cut:
     reason: Reason = "start"
     made_at: int = 0
     """The last seq when it was made."""
     prefix: Prefix = Prefix()
-    head: tuple[int, ...] = ()
-    """The opening exchange."""
+    live_from: int = 0
+    """The first seq after the last finished turn, when it was made."""
+    head: Head | None = None
     record: tuple[Section, ...] = ()
     """What stands for the rest of the past: summary, pins and anchors."""
     kept: tuple[int, ...] = ()
@@ -53,15 +63,8 @@ class Cut:
     """The provider's own summary, where the engine is server-side compaction."""
     digested: bool = False
     """Part of the summary is a digest made with no model, to be replaced."""
+    undo_to: int | None = None
+    """The cut that stood before the last compaction."""
 
-
-@dataclass(frozen=True, slots=True)
-class Summary:
-    """A summary of the entries from `first` to `last`."""
-
-    first: int
-    last: int
-    level: int
-    """0 for a span, written from the originals. Each roll-up is one above the highest of its parts."""
-    text: str
-    tokens: int
+    def section(self, name: SectionName) -> Section | None:
+        return next((section for section in (*self.prefix.sections, *self.record) if section.name == name), None)

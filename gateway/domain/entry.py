@@ -24,8 +24,12 @@ class Entry:
     turn: int = 0
     """The seq of the request that opened its turn. 0 for a message that did not address the bot."""
 
+    day: str = ""
+    """The local date, shown above the entry whenever it changes."""
     lead: str = ""
-    """Shown before the text: time, speaker, quoted message."""
+    """Shown before the text: time and speaker."""
+    quote: str = ""
+    """The message that it replies to."""
     shown: str | None = None
     """Shown in place of the text, if that is too long or imitates one of our markers."""
     rider: str = ""
@@ -36,9 +40,15 @@ class Entry:
     """Shown in place of the text once its turn is over, if the text is large."""
     brief_tokens: int = 0
     """Of all that is shown once its turn is over."""
+    pruned_tokens: int = 0
+    """Of all that is shown once a cut has pruned it."""
 
     images: tuple[Image, ...] = ()
     calls: tuple[ToolCall, ...] = ()
+    brief_calls: tuple[ToolCall, ...] = ()
+    """The calls with their long arguments shortened, if they have any."""
+    paused: bool = False
+    """This reply stopped short of the end, so its turn's work stays whole for the next request."""
     native: Native | None = None
     call_id: str = ""
     failed: bool = False
@@ -50,3 +60,7 @@ class Entry:
     @property
     def is_request(self) -> bool:
         return self.role == "user" and self.turn != 0
+
+    @property
+    def ends_turn(self) -> bool:
+        return self.role == "assistant" and not self.calls and not self.paused

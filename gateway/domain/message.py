@@ -40,6 +40,8 @@ class Message:
     command: Invocation | None = None
     quote: str = ""
     """What it replies to or was forwarded from, as "name: text"."""
+    quoted_id: str = ""
+    """The platform's id of the message that it replies to, so that erasing that one reaches the quote."""
     attachments: tuple[Attachment, ...] = ()
     ticket: str = ""
     """Whatever the adapter needs back in order to answer, such as a slash command's interaction."""

@@ -16,6 +16,14 @@ class Turn:
     """The requester's newest message, which the reply will answer."""
     checked: bool = False
     """Hygiene has passed it on to the agent."""
+    late: bool = False
+    """The request is hours old, so nothing is done on it without asking again."""
+    steps: int = 0
+    spent_tokens: int = 0
+    """What its calls read uncached, and wrote."""
+    seconds: float = 0
+    notes: tuple[str, ...] = ()
+    """Lines to add under the reply."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -106,3 +106,8 @@ async def request_stop(connection: Connection, session_id: int) -> bool:
     """Raise the stop flag, if a turn is running. The lease holder lowers it as the turn ends."""
     running = sessions.update().where(sessions.c.id == session_id, sessions.c.turn.is_not(None))
     return (await connection.execute(running.values(stop_requested=True))).rowcount > 0
+
+
+async def of_chat(connection: Connection, chat_id: int) -> Sequence[Session]:
+    found = await connection.execute(_joined.where(sessions.c.chat_id == chat_id))
+    return [from_row(row) for row in found.mappings()]

@@ -22,7 +22,9 @@ entries = sa.Table(
     sa.Column("author_id", Text, nullable=False),
     sa.Column("message_id", Text, nullable=False),
     sa.Column("tokens", sa.Integer, nullable=False),
+    sa.Column("turn", sa.Integer, nullable=False),
     sa.Column("sources", ARRAY(sa.Integer), nullable=False),
+    sa.Index(None, "session_id", "message_id"),
 )
 
 _in_session = sa.select(entries.c.entry).where(entries.c.session_id == sa.bindparam("session"))
@@ -44,6 +46,7 @@ def row_of(session_id: int, entry: Entry) -> dict[str, object]:
         "author_id": entry.author_id,
         "message_id": entry.message_id,
         "tokens": entry.tokens,
+        "turn": entry.turn,
         "sources": list(entry.sources),
     }
 
@@ -58,3 +61,29 @@ async def between(connection: Connection, session_id: int, first: int, last: int
 
 async def picked(connection: Connection, session_id: int, seqs: Sequence[int]) -> Sequence[Entry]:
     return (await connection.scalars(_picked, {"session": session_id, "seqs": list(seqs)})).all()
+
+
+async def rewrite(connection: Connection, session_id: int, entry: Entry) -> None:
+    """For erasure, and for the rider of a request that the model has not seen yet."""
+    this = (entries.c.session_id == session_id) & (entries.c.seq == entry.seq)
+    await connection.execute(entries.update().where(this).values(row_of(session_id, entry)))
+
+
+async def of_messages(connection: Connection, session_id: int, message_ids: Sequence[str]) -> dict[str, int]:
+    """The first entry that each of these platform messages became."""
+    query = (
+        sa.select(entries.c.message_id, sa.func.min(entries.c.seq))
+        .where(entries.c.session_id == session_id, entries.c.message_id.in_(message_ids))
+        .group_by(entries.c.message_id)
+    )
+    return {message_id: seq for message_id, seq in await connection.execute(query)}
+
+
+async def last_turn(connection: Connection, session_id: int, since: int) -> Sequence[Entry]:
+    here = entries.c.session_id == session_id
+    newest = sa.select(entries.c.turn).where(here, entries.c.turn >= since).order_by(entries.c.seq.desc()).limit(1)
+    turn = await connection.scalar(newest)
+    if turn is None:
+        return []
+    query = sa.select(entries.c.entry).where(here, entries.c.seq >= turn, entries.c.turn == turn)
+    return (await connection.scalars(query.order_by(entries.c.seq))).all()

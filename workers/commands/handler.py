@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from gateway.domain.chat import Speaker
 from gateway.domain.command import Command
+from gateway.domain.message import Message
 from gateway.domain.reply import Reply
 from gateway.domain.session import Session
 
@@ -20,8 +21,15 @@ class Call:
 
     runtime: "Runtime"
     session: Session
-    speaker: Speaker
-    argument: str
+    message: Message
+
+    @property
+    def speaker(self) -> Speaker:
+        return self.message.speaker
+
+    @property
+    def argument(self) -> str:
+        return self.message.command.argument.strip() if self.message.command else ""
 
 
 Answer = str | Reply
@@ -33,15 +41,15 @@ class Instant:
     """Runs at once, even during a turn. After a crash it may run again, but it is answered once."""
 
     command: Command
-    run: Callable[[Call], Awaitable[Answer]]
+    run: Callable[[Call], Awaitable[Answer | None]]
 
 
 @dataclass(frozen=True, slots=True)
 class InOrder:
-    """Runs between turns, under the lease. What it stages there is committed with its answer."""
+    """Runs between turns, under the lease. What it stages there is committed with its answer, if it has one."""
 
     command: Command
-    run: Callable[[Call, "Lease"], Awaitable[Answer]]
+    run: Callable[[Call, "Lease"], Awaitable[Answer | None]]
 
 
 Handler = Instant | InOrder

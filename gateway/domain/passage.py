@@ -1,0 +1,62 @@
+"""What the search index holds and how it is asked."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A stretch of redacted text, short enough to be shown whole."""
+
+    number: int
+    """Its place on its shelf. Neighbours in the text have neighbouring numbers."""
+    origin: int
+    """The seq of its entry, or the id of its document."""
+    part: int
+    """Its place in its entry, from 0, or its page."""
+    text: str
+    tokens: int
+    role: str = ""
+    author: str = ""
+    at: datetime | None = None
+    worth: int = 0
+    """How much its anchors deserve to stand in the prompt. 0 is not at all."""
+    corrected_by: tuple[int, ...] = ()
+    """The numbers of later passages that seem to correct it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Filing:
+    """A passage with the terms that find it."""
+
+    passage: Passage
+    terms: dict[str, int]
+    """Each with its strength in this passage, from 2 to 15."""
+    borrowed: frozenset[str] = frozenset()
+    """Terms from its surroundings, such as the question that a tool result answers."""
+    lenders: tuple[int, ...] = ()
+    """The entries that those came from."""
+
+
+BORROWED = 1
+"""The strength of a borrowed term."""
+
+
+@dataclass(frozen=True, slots=True)
+class TermRange:
+    """The terms from `first` to `last` that have at most `longest` characters."""
+
+    first: str
+    last: str
+    longest: int
+
+
+@dataclass(frozen=True, slots=True)
+class Postings:
+    """Where a term occurs on one shelf."""
+
+    shelf: int
+    term: str
+    count: int
+    strengths: dict[int, int]
+    """By passage number. A very common term has fewer here than its count, or none."""

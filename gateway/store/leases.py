@@ -1,0 +1,97 @@
+"""Leases: one writer for each session, and a fencing token that refuses any earlier one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from gateway.domain.session import Session
+from gateway.store.chats import chats
+from gateway.store.database import Connection
+from gateway.store.sessions import COLUMNS, from_row, sessions
+
+TERM = timedelta(seconds=7)
+"""How long a lease outlives its last renewal, and so how soon work resumes after a worker's death."""
+
+_row = sessions.c
+_free = _row.leased_until.is_(None) | (_row.leased_until < sa.func.now())
+_held = (_row.id == sa.bindparam("session"), _row.fence == sa.bindparam("token"), _row.leased_until.is_not(None))
+
+_take = (
+    sessions.update()
+    .where(_row.id == sa.bindparam("session"), _row.due == sa.bindparam("queue"), _free, chats.c.id == _row.chat_id)
+    .values(fence=_row.fence + 1, strikes=_row.strikes + 1, leased_until=sa.func.now() + TERM)
+    .returning(*COLUMNS)
+)
+
+_STATE = ("start_seq", "started_at", "last_seq", "cut_id", "revision", "tokens", "said_tokens", "turn", "measure")
+_pending = _row.pending - sa.bindparam("taken", type_=sa.Integer)
+_turn_waits_for = sa.bindparam("turn_waits_for", type_=sa.Text)
+_save = (
+    sessions.update()
+    # The seq and the cut make a commit that is sent again, after its answer was lost, fail.
+    .where(*_held, _row.last_seq == sa.bindparam("old_seq"), _row.cut_id == sa.bindparam("old_cut"))
+    .values({name: sa.bindparam(f"new_{name}") for name in _STATE})
+    .values(
+        pending=_pending,
+        strikes=0,
+        stop_requested=_row.stop_requested & _turn_waits_for.is_not(None),
+        due=sa.func.coalesce(_turn_waits_for, sa.case((_pending > 0, "hygiene"))),
+        leased_until=sa.case((sa.bindparam("keep", type_=sa.Boolean), sa.func.now() + TERM)),
+    )
+    .returning(_row.pending, _row.stop_requested, _row.due)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    """What others have done to a session since its holder last looked."""
+
+    pending: int
+    stop_requested: bool
+    due: str | None
+
+
+async def take(connection: Connection, session_id: int, queue: str) -> Session | None:
+    """Lease a session, if it waits for this queue and nobody holds it."""
+    row = (await connection.execute(_take, {"session": session_id, "queue": queue})).mappings().first()
+    return None if row is None else from_row(row)
+
+
+async def save(transaction: Connection, old: Session, new: Session, *, taken: int, keep: bool) -> News | None:
+    """The first statement of every commit. `None` means that the lease is lost, and nothing may be written."""
+    values = {f"new_{name}": getattr(new, name) for name in _STATE} | {
+        "session": old.id,
+        "token": old.fence,
+        "old_seq": old.last_seq,
+        "old_cut": old.cut_id,
+        "taken": taken,
+        "keep": keep,
+        "turn_waits_for": new.turn and ("agent" if new.turn.checked else "hygiene"),
+    }
+    return next((News(*row) for row in await transaction.execute(_save, values)), None)
+
+
+async def renew(connection: Connection, fences: Sequence[tuple[int, int]]) -> dict[tuple[int, int], bool]:
+    """Extend these leases, each a session and its token. Returns the stop flag of each that is still held."""
+    mine = sa.tuple_(_row.id, _row.fence).in_(fences) & _row.leased_until.is_not(None)
+    # A row that is locked is being committed, which renews it. Waiting for it would hold up the rest.
+    idle = sa.select(_row.id).where(mine).with_for_update(key_share=True, skip_locked=True)
+    extend = sessions.update().where(_row.id.in_(idle)).values(leased_until=sa.func.now() + TERM).cte("extend")
+    held = await connection.execute(sa.select(_row.id, _row.fence, _row.stop_requested).where(mine).add_cte(extend))
+    return {(session_id, fence): stop for session_id, fence, stop in held}
+
+
+async def drop(connection: Connection, session: Session, *, failed: bool) -> None:
+    """Let go without a commit. After a failure the strike stands, and the session rests for a second."""
+    values = {"leased_until": sa.func.now() + timedelta(seconds=1)} if failed else {"leased_until": None, "strikes": 0}
+    await connection.execute(
+        sessions.update().where(*_held).values(values), {"session": session.id, "token": session.fence}
+    )
+
+
+async def unattended(connection: Connection) -> Sequence[tuple[int, str]]:
+    """Each session that waits for a queue and has no holder, with that queue."""
+    found = await connection.execute(sa.select(_row.id, _row.due).where(_row.due.is_not(None), _free))
+    return [(session_id, queue) for session_id, queue in found]

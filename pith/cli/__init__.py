@@ -1,0 +1,45 @@
+"""The `pith` command. Each subcommand is a module here, imported only when it is run."""
+
+import os
+import sys
+from importlib.metadata import version
+
+from cyclopts import App
+
+from gateway.domain.problem import Problem
+
+app = App(
+    name="pith",
+    help="A Telegram and Discord assistant for conversations that never end.",
+    version=lambda: f"pith {version('pith-gateway')}",
+)
+
+for name, target, summary in (
+    ("up", "serve:up", "Run everything: the gateway and every worker."),
+    ("gateway", "serve:gateway", "Run the Telegram and Discord adapters alone."),
+    ("worker", "serve:worker", "Run worker roles alone."),
+    ("health", "serve:health", "Exit with 0 if a Pith process on this machine is live."),
+    ("chat", "chat:chat", "Talk to Pith in the terminal."),
+    ("demo", "demo:demo", "Watch a group chat swell and be compacted, with no key or network."),
+    ("config", "config:app", "Show and change the settings."),
+    ("access", "access:app", "Show and change who may use the bot."),
+    ("docs", "docs:app", "Manage the documents that the agent can search."),
+    ("skills", "skills:app", "Manage the skills."),
+    ("insights", "insights:insights", "Show what was spent, by day, chat, model and purpose."),
+):
+    app.command(f"pith.cli.{target}", name=name, help=summary)
+
+
+@app.default
+def start() -> None:
+    from pith.cli.serve import up_or_demo
+
+    up_or_demo()
+
+
+def main() -> None:
+    os.umask(0o077)  # whatever Pith writes is private to its owner
+    try:
+        app()
+    except Problem as problem:
+        sys.exit(str(problem))

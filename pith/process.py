@@ -1,0 +1,118 @@
+"""A running Pith: any adapters and any worker roles, on one event loop, until it is told to stop."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+
+import structlog
+
+from gateway.access import PAIR
+from gateway.domain.command import Command
+from gateway.domain.problem import Problem
+from gateway.ground import Ground
+from gateway.pairing import pairing_code
+from gateway.platforms.port import Adapter
+from gateway.queues import Role
+from gateway.service import serve
+from gateway.settings.files import default_home, load
+from gateway.settings.schema import Config
+from pith import heartbeat, logs
+from pith.wiring import on_ground
+from workers.commands import dispatch
+from workers.context.tokens import count
+from workers.models.protocol import Transient
+from workers.runner import Runner
+from workers.runtime import Runtime
+from workers.standing import instructions
+
+log = structlog.get_logger()
+
+
+def commands() -> list[Command]:
+    return [*dispatch.table(), PAIR]
+
+
+def configured_adapters(config: Config) -> list[Adapter]:
+    """A platform is on when its token is set. The other's library is never imported."""
+    adapters: list[Adapter] = []
+    if token := config.secrets.get("TELEGRAM_BOT_TOKEN"):
+        from gateway.platforms.telegram import TelegramAdapter
+
+        adapters.append(TelegramAdapter(config.settings.telegram, token, commands()))
+    if token := config.secrets.get("DISCORD_BOT_TOKEN"):
+        from gateway.platforms.discord import DiscordAdapter
+
+        adapters.append(DiscordAdapter(config.settings.discord, token, commands()))
+    return adapters
+
+
+def run(
+    adapters: Sequence[Adapter], roles: Sequence[Role], *, quiet: bool = False, config: Config | None = None
+) -> None:
+    """Until SIGTERM or Ctrl-C, or until an adapter has no more to receive. `quiet` leaves the terminal to it."""
+    config = config or load(default_home())
+    secrets = (value for name, value in config.secrets.items() if name.endswith(("KEY", "TOKEN")) and len(value) > 7)
+    as_json = config.secrets.get("PITH_LOG_FORMAT") == "json"
+    logs.configure(logging.ERROR if quiet else logging.INFO, secrets, as_json=as_json)
+    try:
+        on_ground(lambda ground: _run(ground, adapters, roles, quiet), config)
+    except* Problem as problems:
+        raise _first(problems) from None
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+async def _run(ground: Ground, adapters: Sequence[Adapter], roles: Sequence[Role], quiet: bool) -> None:
+    stop_asked, stop_gateway = asyncio.Event(), asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop_asked.set)
+
+    async with AsyncExitStack() as stack:
+        runtime = await stack.enter_async_context(Runtime.on(ground)) if roles else None
+        if runtime:
+            await _make_ready(runtime, roles)
+        tasks = await stack.enter_async_context(asyncio.TaskGroup())
+        ready = [asyncio.Event() for _ in adapters]
+        for adapter, connected in zip(adapters, ready, strict=True):
+            served = tasks.create_task(serve(ground, adapter, commands(), stop_gateway, connected.set))
+            served.add_done_callback(lambda _: stop_asked.set())
+        announcer = tasks.create_task(_announce(ground, adapters, roles, ready)) if not quiet else None
+        await (Runner(runtime, roles).run(stop_asked) if runtime else stop_asked.wait())
+        # Only now, so that the replies of the turns that were drained are still sent.
+        stop_gateway.set()
+        if announcer:
+            announcer.cancel()
+
+
+async def _make_ready(runtime: Runtime, roles: Sequence[Role]) -> None:
+    """Fail now on what would fail every turn, and load what the first turn would wait for."""
+    instructions(runtime.config.home)
+    try:
+        await runtime.models.check()
+    except Transient as outage:
+        print(f"{outage} Pith is starting anyway, and will try again with each message.", file=sys.stderr, flush=True)
+    if "agent" in roles:
+        await runtime.toolbox.start()
+    count("the vocabulary")
+    gc.freeze()  # what has been loaded so far stays, and need not be scanned again and again
+
+
+async def _announce(
+    ground: Ground, adapters: Sequence[Adapter], roles: Sequence[Role], ready: Sequence[asyncio.Event]
+) -> None:
+    for connected in ready:
+        await connected.wait()
+    platforms = [adapter.platform for adapter in adapters]
+    if platforms and (code := await pairing_code(ground, platforms)):
+        print(f"To become the admin, send this to the bot in private: /pair {code}", flush=True)
+    print(f"Pith is ready: {', '.join([*platforms, *roles])}.", flush=True)
+    while True:
+        with suppress(OSError):
+            heartbeat.beat()
+        await asyncio.sleep(heartbeat.EVERY_SECONDS)

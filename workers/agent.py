@@ -1,0 +1,163 @@
+"""The agent worker: one turn, from a request in the transcript to a reply in the outbox."""
+
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from gateway.domain.problem import Problem
+from gateway.domain.session import Measure
+from workers import admission, briefing, failures, step, upkeep
+from workers.context.pairing import is_well_formed
+from workers.context.steps import reason_to_pause
+from workers.ending import close_calls, end_turn
+from workers.keeper import Stopped
+from workers.lease import Lease, under_lease
+from workers.models.errand import Errand
+from workers.models.protocol import Completion, Overflow
+from workers.progress import Progress, showing_progress
+from workers.runtime import Runtime
+from workers.sizing import Sizing, invite_compactor, sizing_of
+from workers.standing import standing_of
+from workers.tools.tool import Scope
+
+_SQUEEZES = (1, 0.5, 0.25, 0.1)
+"""After each overflow in a row, the share of its size that a session is treated as having room for."""
+
+
+async def run(runtime: Runtime, session_id: int) -> None:
+    await under_lease(runtime, session_id, "agent", _attend)
+
+
+async def _attend(lease: Lease) -> None:
+    if failures.is_hopeless(lease.session):
+        return await failures.set_aside(lease)
+    async with showing_progress(lease) as progress:
+        await _Turn(lease, progress).take()
+
+
+class _Turn:
+    def __init__(self, lease: Lease, progress: Progress) -> None:
+        self.lease, self.runtime, self.progress = lease, lease.runtime, progress
+        self.said_before = lease.session.said_tokens
+        self.clock = time.monotonic()
+
+    async def take(self) -> None:
+        lease = self.lease
+        try:
+            await self._loop()
+        except Stopped:
+            end_turn(lease, "Stopped.", (await lease.history()).entries)
+        except Problem as problem:
+            end_turn(lease, str(problem), (await lease.history()).entries)
+        await self._commit(keep=False)
+
+    async def _loop(self) -> None:
+        lease = self.lease
+        close_calls(lease, (await lease.history()).entries)
+        while True:
+            entries = (await lease.history()).entries
+            if reason := reason_to_pause(lease.turn, entries, self.runtime.config.settings.max_turns):
+                return end_turn(lease, f'I stopped {reason}. Say "continue" to go on.', entries, paused=True)
+            await self._prepare()
+            completion = await self._ask()
+            if not completion.calls:
+                return await self._answer(completion)
+            await self._act(completion)
+
+    async def _prepare(self) -> None:
+        """Let the requester's further messages in, keep the view within its limits, and brief the model."""
+        lease = self.lease
+        sizing = await self._sizing()
+        if lease.session.pending and lease.turn.steps:
+            waiting = await admission.waiting(lease)
+            if letters := admission.joining(waiting, lease.turn.request.speaker.id, sizing.page_limits):
+                await admission.admit(lease, letters, sizing.page_limits)
+                await lease.commit()
+        if not (await lease.history()).entries[-1].is_request:
+            return await self._keep_size()
+        standing = await standing_of(self.runtime, lease.session, sizing.model.window)
+        await upkeep.repair(lease)
+        await briefing.refresh_prefix(lease, sizing, standing)
+        await self._keep_size()
+        await briefing.add_riders(lease, sizing, standing)
+
+    async def _keep_size(self) -> None:
+        sizing = await self._sizing()
+        size = sizing.gauge.size((await self.lease.history()).tokens)
+        if size >= sizing.limits.hard_line:
+            await self._commit()  # the summariser reads the stored transcript
+            await upkeep.at_hard_line(self.lease, sizing, "trigger")
+        elif size >= sizing.limits.due_at:
+            await upkeep.at_trigger(self.lease, sizing)
+
+    async def _ask(self) -> Completion:
+        """Ask the model. If the provider says that the prompt is too large, believe it, compact and ask again."""
+        for squeeze in _SQUEEZES:
+            try:
+                return await self._ask_once()
+            except Overflow as overflow:
+                history = await self.lease.history()
+                if overflow.prompt_tokens:
+                    self._measured(await self._sizing(), history.tokens, overflow.prompt_tokens, 0)
+                sizing = await self._sizing()
+                room = min(1, sizing.gauge.size(history.tokens) / sizing.limits.window)
+                await self._commit()
+                await upkeep.at_hard_line(self.lease, sizing, "overflow", room * squeeze)
+        return await self._ask_once()
+
+    async def _ask_once(self) -> Completion:
+        lease = self.lease
+        sizing, history = await self._sizing(), await lease.history()
+        native = self.runtime.config.settings.compression.engine == "claude"
+        prompt = history.prompt(with_checkpoint=native)
+        assert is_well_formed(prompt), "a call is parted from its result"
+        errand = Errand(lease.session, "reply", lease.turn.request.speaker)
+        sized = replace(prompt, tokens=sizing.gauge.size(prompt.tokens))
+        async with lease.interruptible():
+            completion = await sizing.model.complete(sized, errand, self.progress.writing)
+        usage = completion.usage
+        self._measured(sizing, prompt.tokens, usage.input if usage else 0, usage.cache_read if usage else 0)
+        spent = usage.input - usage.cache_read + usage.output if usage else prompt.tokens
+        lease.set_turn(replace(lease.turn, spent_tokens=lease.turn.spent_tokens + spent))
+        return completion
+
+    def _measured(self, sizing: Sizing, estimated: int, reported: int, cached: int) -> None:
+        session = self.lease.session
+        measure = Measure(sizing.model.name, session.cut_id, estimated, reported, cached, datetime.now(UTC))
+        self.lease.session = replace(session, measure=measure)
+
+    async def _answer(self, completion: Completion) -> None:
+        lease = self.lease
+        if completion.stop == "length":
+            lease.set_turn(replace(lease.turn, notes=(*lease.turn.notes, "Cut off at the model's output limit.")))
+        text = completion.text.strip() or "The model declined to answer that."
+        end_turn(lease, text, (await lease.history()).entries, completion.native)
+
+    async def _act(self, completion: Completion) -> None:
+        lease, toolbox = self.lease, self.runtime.toolbox
+        history = await lease.history()
+        entry, vetted = step.record(completion, lease.next_seq, lease.turn.seq, history)
+        now = time.monotonic()
+        lease.set_turn(replace(lease.turn, steps=lease.turn.steps + 1, seconds=lease.turn.seconds + now - self.clock))
+        self.clock = now
+        lease.append(entry)
+        await self._commit()  # before any of them runs, so that none runs twice
+
+        self.progress.working(f"Step {lease.turn.steps}: " + ", ".join(dict.fromkeys(map(toolbox.label, entry.calls))))
+        page = (await self._sizing()).page_limits.result_page(len(vetted))
+        scope = Scope(self.runtime, lease.session, lease.turn.request.speaker, history.cut.prefix.tools, page)
+        async with step.running(scope, vetted, late=lease.turn.late) as tasks:
+            for each, task in zip(vetted, tasks, strict=True):
+                async with lease.interruptible():
+                    result = await task
+                lease.append(await step.entry_of(result, each, lease.next_seq, entry.turn, await lease.history(), page))
+                await self._commit()
+
+    async def _sizing(self) -> Sizing:
+        return await sizing_of(self.runtime, self.lease.session)
+
+    async def _commit(self, *, keep: bool = True) -> None:
+        await self.lease.commit(keep=keep)
+        session = self.lease.session
+        await invite_compactor(self.runtime, session, self.said_before, (await self._sizing()).limits)
+        self.said_before = session.said_tokens

@@ -1,0 +1,58 @@
+"""/undo and /retry: take back the last exchange, and perhaps ask again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gateway.domain.chat import Rank
+from gateway.domain.command import Command
+from gateway.domain.entry import Entry
+from gateway.domain.message import Attachment
+from gateway.domain.problem import Problem
+from gateway.store import transcript
+from workers import admission, erasure
+from workers.commands.handler import Call, InOrder
+from workers.lease import Lease
+from workers.sizing import sizing_of
+
+
+async def _take_back(call: Call, lease: Lease) -> Sequence[Entry]:
+    async with call.runtime.db.connect() as connection:
+        entries = await transcript.last_turn(connection, call.session.id, call.session.start_seq)
+    if not entries:
+        raise Problem("Nothing has been asked yet.")
+    if entries[0].author_id != call.speaker.id and call.speaker.rank < Rank.MODERATOR:
+        raise Problem("The last request was somebody else's, and only they or a moderator can take it back.")
+    await erasure.erase(lease, [entry.seq for entry in entries])
+    return entries
+
+
+async def undo(call: Call, lease: Lease) -> str:
+    entries = await _take_back(call, lease)
+    acted = any(entry.calls for entry in entries)
+    return "Took back the last request and its answer." + " What its tools did is not undone." * acted
+
+
+async def retry(call: Call, lease: Lease) -> None:
+    requests = [entry for entry in await _take_back(call, lease) if entry.is_request]
+    if requests[0].author_id != call.speaker.id:
+        # It would run with the wrong person's rights.
+        raise Problem("The last request was somebody else's, and only they can have it tried again.")
+    images = [Attachment("image", "", image.media_type, image.file_id) for entry in requests for image in entry.images]
+    again = replace(
+        call.message,
+        text="\n".join(entry.text for entry in requests),
+        command=None,
+        addressed=True,
+        quote=requests[-1].quote,
+        attachments=tuple(images),
+    )
+    await admission.enter(lease, [again], (await sizing_of(call.runtime, call.session)).page_limits)
+    # Deleting the first message on the platform must still reach its words.
+    entry = (await lease.history()).entries[-1]
+    await lease.amend(replace(entry, message_id=requests[-1].message_id, sources=requests[-1].sources))
+
+
+HANDLERS = (
+    InOrder(Command("undo", "Take back your last request and its answer"), undo),
+    InOrder(Command("retry", "Answer your last request again"), retry),
+)

@@ -1,0 +1,22 @@
+"""/stop: end the running turn at once."""
+
+from gateway.domain.chat import Rank
+from gateway.domain.command import Command
+from gateway.domain.problem import Problem
+from gateway.store import sessions
+from workers.commands.handler import Call, Instant
+
+
+async def stop(call: Call) -> str | None:
+    turn = call.session.turn
+    if turn and turn.request.speaker.id != call.speaker.id and call.speaker.rank < Rank.MODERATOR:
+        raise Problem("Only whoever asked, or a moderator, can stop that.")
+    async with call.runtime.db.connect() as connection:
+        if not turn or not await sessions.request_stop(connection, call.session.id):
+            return "Nothing is running."
+    await call.runtime.signals.stop_requested()
+    # The turn itself says that it stopped. Only a slash command is left waiting for a word of its own.
+    return "Stopping." if call.session.address.platform == "discord" else None
+
+
+HANDLER = Instant(Command("stop", "Stop the answer that is being written", personal=True), stop)

@@ -1,0 +1,48 @@
+"""The hygiene worker: takes in what has arrived, and compacts a swollen session before the agent sees it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import takewhile
+
+from gateway.domain.problem import Problem
+from workers import admission, erasure, failures, upkeep
+from workers.commands.dispatch import run_in_order
+from workers.keeper import Stopped
+from workers.lease import Lease, under_lease
+from workers.progress import showing_progress
+from workers.runtime import Runtime
+from workers.sizing import invite_compactor, sizing_of
+
+
+async def run(runtime: Runtime, session_id: int) -> None:
+    await under_lease(runtime, session_id, "hygiene", _attend)
+
+
+async def _attend(lease: Lease) -> None:
+    if failures.is_hopeless(lease.session):
+        return await failures.set_aside(lease)
+    said_before = lease.session.said_tokens
+    sizing = await sizing_of(lease.runtime, lease.session)
+
+    if lease.session.turn is None:
+        letters = await admission.waiting(lease)
+        if failures.is_suspect(lease.session):
+            letters = letters[:1]
+        if letters and letters[0].message.command:
+            await run_in_order(lease, letters[0])
+        elif deletions := list(takewhile(lambda letter: letter.message.event == "deleted", letters)):
+            lease.take(deletions)
+            await erasure.erase_messages(lease, [letter.message.id for letter in deletions])
+        else:
+            await admission.admit(lease, admission.opening(letters, sizing.page_limits), sizing.page_limits)
+
+    if lease.session.turn:
+        if sizing.gauge.size(lease.session.tokens) >= sizing.limits.hard_line:
+            await lease.commit()
+            # Either is the agent's to tell the chat of, and it will meet the same at its first step.
+            with suppress(Stopped, Problem):
+                async with showing_progress(lease):
+                    await upkeep.at_hard_line(lease, sizing, "hygiene")
+        lease.set_turn(replace(lease.turn, checked=True))
+    await lease.commit(keep=False)
+    await invite_compactor(lease.runtime, lease.session, said_before, sizing.limits)

@@ -1,0 +1,174 @@
+"""An RQ worker that runs many jobs at once on one event loop, with the sweeper that makes up for lost ones."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import timedelta
+
+import structlog
+from redis import Redis, RedisError
+from rq import Queue, SimpleWorker, worker_registration
+from rq.exceptions import DequeueTimeout, DeserializationError
+from rq.serializers import JSONSerializer
+from rq.worker import WorkerStatus
+
+from gateway.queues import Role
+from gateway.store import inbox, leases
+from gateway.store.database import DATABASE_DOWN
+from workers import agent, compactor, hygiene
+from workers.commands import dispatch
+from workers.runtime import Runtime
+
+JOBS: dict[str, Callable[[Runtime, int], Awaitable[None]]] = {
+    "pith.hygiene": hygiene.run,
+    "pith.agent": agent.run,
+    "pith.compact": compactor.run,
+    "pith.command": dispatch.run_instant,
+}
+
+CAPACITY: dict[Role, int] = {"hygiene": 200, "agent": 2000, "compact": 100}
+"""Jobs at once in one process. Past that they stay in Redis, for this worker or another."""
+
+DRAIN_SECONDS = 8
+"""How long running turns get to finish on shutdown. The rest resume from their last step in the next worker."""
+
+_SWEEP_EVERY, _SWEEP_WHEN_BUSY = 1.0, 5.0  # seconds
+
+log = structlog.get_logger()
+
+
+class Worker(SimpleWorker):
+    """RQ's registration and queues, without its one-job-at-a-time loop.
+
+    A job is deleted as it is taken. RQ's registries would only repeat what the lease and the sweeper
+    do, ten minutes later and at sixty Redis commands a job.
+    """
+
+    def take(self, queues: Sequence[Queue]) -> tuple[str, str, int] | None:
+        """The next job as its queue, name and id, or `None` after a second without one."""
+        try:
+            found = Queue.dequeue_any(queues, 1, connection=self.connection, serializer=JSONSerializer)
+        except DequeueTimeout:
+            return None
+        if found is None:
+            return None
+        job, queue = found
+        with self.connection.pipeline(transaction=False) as pipeline:
+            pipeline.delete(job.key)
+            if len(queues) == 1:  # RQ moves a lone queue's job to a second list
+                pipeline.lrem(queue.intermediate_queue_key, 1, job.id)
+            pipeline.execute()
+        try:
+            return queue.name, str(job.func_name), int(job.args[0])
+        except (DeserializationError, LookupError, TypeError, ValueError):
+            log.warning("dropped a job that is not Pith's", job=job.id)
+            return None
+
+    def beat(self, *, busy: bool) -> None:
+        if not self.connection.exists(self.key):  # at start, or after Redis was emptied
+            self.register_birth()
+            for queue in self.queues:
+                worker_registration.clean_worker_registry(queue)
+        with self.connection.pipeline(transaction=False) as pipeline:
+            self.set_state(WorkerStatus.BUSY if busy else WorkerStatus.IDLE, pipeline=pipeline)
+            self.heartbeat(timeout=15, pipeline=pipeline)
+            pipeline.execute()
+
+
+class Runner:
+    def __init__(self, runtime: Runtime, roles: Sequence[Role]) -> None:
+        self._runtime = runtime
+        self._queues = {role: runtime.queues.by_role[role] for role in roles}
+        self._running: dict[str, set[asyncio.Task[None]]] = {role: set() for role in roles}
+        self._worker: Worker | None = None
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            keeper = tasks.create_task(self._runtime.keeper.run(self._runtime.db, self._runtime.signals))
+            feeders = [tasks.create_task(self._feed()), tasks.create_task(self._sweep())]
+            try:
+                await stopping.wait()
+                for feeder in feeders:
+                    feeder.cancel()
+                if awaited := self._jobs("hygiene", "agent"):
+                    await asyncio.wait(awaited, timeout=DRAIN_SECONDS)
+            finally:
+                for job in (left := self._jobs(*self._running)):
+                    job.cancel()
+                await asyncio.gather(*left, return_exceptions=True)
+                keeper.cancel()
+        if self._worker:
+            with suppress(RedisError):
+                await asyncio.to_thread(self._worker.register_death)
+
+    def _jobs(self, *roles: str) -> set[asyncio.Task[None]]:
+        return {job for role in roles for job in self._running.get(role, ())}
+
+    def _rq(self) -> Worker:
+        """Made on first use and off the loop, because making it talks to Redis."""
+        if self._worker is None:
+            connection = Redis.from_url(self._runtime.queues.url)
+            self._worker = Worker(list(self._queues.values()), connection=connection, serializer=JSONSerializer)
+        return self._worker
+
+    async def _feed(self) -> None:
+        loop, thread = asyncio.get_running_loop(), ThreadPoolExecutor(1, "pith-dequeue")
+        beaten = 0.0
+        try:
+            while True:
+                try:
+                    if time.monotonic() - beaten > 3:
+                        busy = any(self._running.values())
+                        await loop.run_in_executor(thread, lambda busy=busy: self._rq().beat(busy=busy))
+                        beaten = time.monotonic()
+                    # Replies first: turns that are under way, then new ones, then background work.
+                    order: tuple[Role, ...] = ("agent", "hygiene", "compact")
+                    queues = [
+                        self._queues[r] for r in order if r in self._queues and len(self._running[r]) < CAPACITY[r]
+                    ]
+                    if not queues:
+                        await asyncio.sleep(0.02)
+                    elif job := await loop.run_in_executor(thread, self._rq().take, queues):
+                        self._start(*job)
+                except RedisError as error:
+                    log.warning("Redis is away", error=str(error))
+                    beaten = 0
+                    await asyncio.sleep(1)
+        finally:
+            thread.shutdown(wait=False)
+
+    def _start(self, role: str, name: str, target: int) -> None:
+        task = asyncio.create_task(self._perform(name, target))
+        self._running[role].add(task)
+        task.add_done_callback(self._running[role].discard)
+
+    async def _perform(self, name: str, target: int) -> None:
+        structlog.contextvars.bind_contextvars(job=name, target=target)
+        try:
+            await JOBS[name](self._runtime, target)
+        except DATABASE_DOWN as error:
+            log.warning("Postgres is away; the sweeper will bring this job back", error=type(error).__name__)
+        except Exception:
+            log.exception("job failed")
+
+    async def _sweep(self) -> None:
+        """Enqueue whatever Postgres says is unfinished and nobody holds."""
+        swept = dict.fromkeys(self._queues, 0.0)
+        while True:
+            with suppress(RedisError, *DATABASE_DOWN):
+                async with self._runtime.db.connect() as connection:
+                    due = await leases.unattended(connection)
+                    commands = await inbox.overdue_instants(connection, timedelta(seconds=_SWEEP_WHEN_BUSY))
+                for role, queue in self._queues.items():
+                    sessions = [session_id for session_id, due_at in due if due_at == role]
+                    if not sessions and not (commands and role == "hygiene"):
+                        continue
+                    # In a queue with a backlog most of these have a job already, and more would only lengthen it.
+                    if time.monotonic() - swept[role] > _SWEEP_WHEN_BUSY or await asyncio.to_thread(queue.is_empty):
+                        swept[role] = time.monotonic()
+                        await self._runtime.queues.wake(role, *sessions)
+                        if role == "hygiene":
+                            await self._runtime.queues.wake("command", *commands)
+            await asyncio.sleep(_SWEEP_EVERY)

@@ -1,0 +1,78 @@
+"""When a running turn's session is compacted: at the trigger, at the hard line, and after an overflow."""
+
+from dataclasses import replace
+
+import structlog
+
+from gateway.domain.cut import Reason
+from workers.compaction import Compaction
+from workers.context.view import History
+from workers.lease import Lease
+from workers.sizing import Sizing
+
+WORTH_IT = 0.8
+"""Below the hard line, a compaction that would leave more than this share is not made.
+
+So a session whose prefix and requests alone pass the trigger does not compact at every step, and the
+pause ends by itself once there is enough to remove.
+"""
+
+DIGEST_NOTE = "The summariser was not available, so I am working from extracts of the older messages for now."
+
+log = structlog.get_logger()
+
+
+async def at_trigger(lease: Lease, sizing: Sizing) -> None:
+    """Swap in the prepared summaries, or go on until they are ready."""
+    history = await lease.history()
+    if history.cut.reason == "undo":
+        return
+    compaction = await Compaction.of(lease.runtime, lease.session, history)
+    if compaction.at_best > history.tokens * WORTH_IT:
+        return
+    if result := await compaction.prepared("trigger", compaction.limits.target):
+        await _adopt(lease, sizing, result)
+    elif compaction.engine == "claude":
+        await _adopt(lease, sizing, await _wait_for(lease, compaction, "trigger"))
+    else:
+        await lease.runtime.queues.wake("compact", lease.session.id)
+
+
+async def at_hard_line(lease: Lease, sizing: Sizing, reason: Reason, squeeze: float = 1) -> None:
+    """Compact now. Whatever is ready will do if it gets below the trigger; only otherwise does anybody wait."""
+    compaction = await Compaction.of(lease.runtime, lease.session, await lease.history(), squeeze)
+    most = min(compaction.limits.trigger, int(compaction.plan.history.tokens * WORTH_IT))
+    await _adopt(lease, sizing, await compaction.prepared(reason, most) or await _wait_for(lease, compaction, reason))
+
+
+async def repair(lease: Lease) -> None:
+    """Rebuild a record that an erasure emptied, or that holds a digest for which there are summaries now."""
+    history = await lease.history()
+    if not history.cut.digested:
+        return
+    result = await (await Compaction.of(lease.runtime, lease.session, history)).repaired()
+    if result:
+        lease.show(result)
+    if not result or result.cut.digested:
+        await lease.runtime.queues.wake("compact", lease.session.id)
+
+
+async def _wait_for(lease: Lease, compaction: Compaction, reason: Reason) -> History:
+    async with lease.interruptible():
+        return await compaction.awaited(reason, lease.runtime.config.settings.compression.summary_wait)
+
+
+async def _adopt(lease: Lease, sizing: Sizing, result: History) -> None:
+    history = await lease.history()
+    if result.tokens >= history.tokens:
+        return
+    before, after = sizing.gauge.size(history.tokens), round(result.tokens * sizing.gauge.ratio)
+    notes = [DIGEST_NOTE] if result.cut.digested and result.cut.tail_from > history.cut.tail_from else []
+    if lease.session.chat.preferences.announce_compaction:
+        notes.append(f"Compacted the conversation from {before:,} to {after:,} tokens.")
+    lease.set_turn(replace(lease.turn, notes=tuple(dict.fromkeys([*lease.turn.notes, *notes]))))
+    lease.show(result)
+    await lease.commit()
+    log.info("compacted", reason=result.cut.reason, before=before, after=after, digest=result.cut.digested)
+    if result.cut.digested:
+        await lease.runtime.queues.wake("compact", lease.session.id)
