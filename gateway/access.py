@@ -1,6 +1,7 @@
 """Who is heard, and with what rank. Closed by default."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gateway.domain.chat import Platform, Rank
@@ -28,6 +29,14 @@ class Verdict:
     """In a shared chat, a member may yet turn out to be a moderator: only the platform knows."""
     whole_chat: bool = False
     """The chat itself is allowed, so what does not address the bot may be kept."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    platform: Platform
+    subject: str
+    level: str
+    source: str
 
 
 def lists_of(settings: Settings, platform: Platform) -> PlatformSettings:
@@ -72,7 +81,6 @@ async def allow(ground: Ground, platform: Platform, subject: str, *, admin: bool
     subject = _id_in(subject)
     level: Level = "admin" if admin else "allowed"
     if admin and subject.startswith("-"):
-        # Telegram's anonymous senders carry their chat's id, so this would make an admin of each.
         raise Problem(f"{subject} is a chat, and only a user can be an admin.")
     async with ground.db.connect() as connection:
         if await grants.level(connection, platform, subject) == "admin":
@@ -91,6 +99,24 @@ async def deny(ground: Ground, platform: Platform, subject: str, *, by: str = ""
     async with ground.db.connect() as connection:
         await grants.put(connection, Grant(platform, subject, "denied"))
     return f"{subject} is now denied."
+
+
+async def entries(ground: Ground) -> Sequence[Entry]:
+    """Every id that the settings list, then every one that an admin allowed or denied."""
+    settings = ground.config.settings
+    listed: list[tuple[Platform, str, Sequence[str]]] = [
+        ("telegram", "admin", settings.telegram.admins),
+        ("telegram", "allowed", settings.telegram.allowed_users + settings.telegram.allowed_chats),
+        ("discord", "admin", settings.discord.admins),
+        ("discord", "allowed", settings.discord.allowed_users + settings.discord.allowed_chats),
+        ("discord", "allowed role", settings.discord.allowed_roles),
+    ]
+    async with ground.db.connect() as connection:
+        granted = await grants.every(connection)
+    return [
+        *(Entry(platform, subject, level, "config.yaml") for platform, level, ids in listed for subject in ids),
+        *(Entry(grant.platform, grant.subject, grant.level, "database") for grant in granted),
+    ]
 
 
 def _id_in(text: str) -> str:

@@ -84,6 +84,7 @@ class Reception:
         if message.event == "said" and message.command and message.command.name == PAIR.name:
             return await self._pair(arrival, message.command.argument, verdict.rank)
         if verdict.rank is Rank.STRANGER:
+            self._mark(message, known.session_id)  # Or a back-fill would bring it in, once they are allowed.
             return self._strangers.turn_away(arrival)
         if (heard := self._as_heard(message, verdict, known)) is None:
             self._mark(message, known.session_id)
@@ -140,7 +141,7 @@ class Reception:
 
     def _mark(self, message: Message, session_id: int | None) -> None:
         # A slash command or a button is no part of the chat's history, and may overtake a back-fill.
-        if session_id is not None and message.event == "said" and not message.ticket:
+        if session_id is not None and message.event == "said" and not (message.command and message.ticket):
             self._unsaved_bookmarks[session_id] = message.id
 
     async def _queue(self, arrival: Arrival, session_id: int, known: Standing) -> None:

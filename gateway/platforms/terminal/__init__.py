@@ -1,0 +1,1 @@
+"""The terminal as a platform, on the same path as the others."""

@@ -1,0 +1,56 @@
+"""`pith access`: see and change who may use the bot."""
+
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+app = App(name="access", help="See and change who may use the bot.")
+
+Platform = Literal["telegram", "discord"]
+# A Telegram group's id is negative.
+Subject = Annotated[str, Parameter(name="ID", allow_leading_hyphen=True, help="The id of a user or a chat.")]
+
+
+@app.command(name="list")
+def show() -> None:
+    """List who is allowed or denied, and where that is written."""
+    from gateway import access
+    from pith.wiring import on_ground
+
+    entries = on_ground(access.entries)
+    for entry in entries:
+        print(f"{entry.platform:<10}{entry.subject:<22}{entry.level:<14}{entry.source}")
+    if not entries:
+        print("Nobody is allowed yet. `pith up` prints a code with which the first admin pairs.")
+
+
+@app.command
+def allow(platform: Platform, subject: Subject, /, *, admin: Annotated[bool, Parameter(negative=())] = False) -> None:
+    """Let a user talk to the bot in private, or everyone in a chat. It takes effect at once.
+
+    Parameters
+    ----------
+    platform
+        Where the id is from.
+    admin
+        Make the user an admin.
+    """
+    from gateway import access
+    from pith.wiring import on_ground
+
+    print(on_ground(lambda ground: access.allow(ground, platform, subject, admin=admin)))
+
+
+@app.command
+def deny(platform: Platform, subject: Subject, /) -> None:
+    """Shut a user out of every chat, or a whole chat. It takes effect at once.
+
+    Parameters
+    ----------
+    platform
+        Where the id is from.
+    """
+    from gateway import access
+    from pith.wiring import on_ground
+
+    print(on_ground(lambda ground: access.deny(ground, platform, subject)))

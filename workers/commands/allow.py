@@ -1,0 +1,33 @@
+"""/allow: let this chat in, or a user or a chat by id, or name another admin."""
+
+from gateway import access
+from gateway.domain.chat import Rank
+from gateway.domain.command import Command
+from gateway.domain.problem import Problem
+from workers.commands.handler import Call, Instant
+
+
+def subject_of(call: Call) -> tuple[str, bool]:
+    """The id that a command names, this chat's if it names none, and whether it says "admin"."""
+    address = call.session.address
+    if address.platform == "terminal":
+        raise Problem("The terminal is open to whoever runs it. For Telegram and Discord, use `pith access`.")
+    words = call.argument.lower().split()
+    kind = words.pop(0) if words and words[0] in ("admin", "user", "chat") else ""
+    subject = " ".join(words)
+    if not subject and (not address.shared or kind in ("admin", "user")):
+        raise Problem("Add the id of a user or a chat. In a group, the command alone means that group.")
+    return subject or address.chat, kind == "admin"
+
+
+async def run(call: Call) -> str:
+    subject, admin = subject_of(call)
+    outcome = await access.allow(call.runtime, call.session.address.platform, subject, admin=admin)
+    here = call.session.address.shared and subject == call.session.address.chat
+    return "Everyone in this chat may now talk to me." if here else outcome
+
+
+HANDLER = Instant(
+    Command("allow", "Let this chat, or a user or chat by id, use the bot", "an id, or admin and an id", Rank.ADMIN),
+    run,
+)
