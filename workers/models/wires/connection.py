@@ -1,0 +1,187 @@
+"""One endpoint's HTTP: requests go out through its SDK, and every failure comes back as a `ModelError`.
+
+The SDKs' typed methods copy every message and build an object for every streamed token, which costs several times
+what the rest of a turn does. So bodies are handed over as bytes, and events are read from the raw response.
+"""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager
+from typing import Protocol, TypeVar
+
+import aiohttp
+import httpx2
+from pydantic import BaseModel, ValidationError
+from pydantic_core import PydanticSerializationError, to_json
+
+from gateway.domain.text import storable
+from workers.models.protocol import Completion, ModelError, Transient, Usage
+from workers.models.wires.endpoint import Endpoint
+from workers.models.wires.errors import Refused, failure
+
+Json = dict[str, object]
+Shape = TypeVar("Shape", bound=BaseModel)
+
+CONNECT_SECONDS = 10
+AFTERWORD_SECONDS = 3
+"""How long a stream may stay open once the reply is whole. Usage comes then."""
+LARGEST_EVENT = 32 * 2**20
+# The aiohttp transport is used because httpx's own pool looks at every connection for every request.
+LIMITS = httpx2.Limits(max_connections=None, keepalive_expiry=60)
+TIMEOUT = httpx2.Timeout(None, connect=CONNECT_SECONDS)
+
+_BROKEN = (httpx2.HTTPError, aiohttp.ClientError, OSError)
+
+
+class Sdk(Protocol):
+    async def send(self, url: str, body: bytes | None, headers: Mapping[str, str]) -> httpx2.Response:
+        """POST the body, or GET if there is none. Returns whatever the status, and raises no error of the SDK's."""
+
+    async def close(self) -> None: ...
+
+
+class Reader(Protocol):
+    """Puts one reply together from its events."""
+
+    @property
+    def whole(self) -> bool: ...
+
+    @property
+    def usage(self) -> Usage | None: ...
+
+    def read(self, event: str) -> None:
+        """Raises `Reported` if the event is an error."""
+
+    def completion(self) -> Completion: ...
+
+
+class Reported(Exception):
+    """An error inside a successful response."""
+
+    def __init__(self, body: str) -> None:
+        self.body = body
+
+
+def encode(body: object) -> bytes:
+    try:
+        return to_json(body)
+    except PydanticSerializationError:  # A lone surrogate, which no provider accepts.
+        return storable(json.dumps(body, ensure_ascii=False)).encode()
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._key = endpoint.key()
+        self.address = endpoint.address()
+        self._sdk: Sdk | None = None
+        self._loading = asyncio.Lock()
+
+    async def stream(self, path: str, body: Json, reader: Reader, headers: Mapping[str, str] = {}) -> Completion:
+        try:
+            try:
+                await self._read(path, body, reader, headers)
+            except _Interrupted:
+                if not reader.whole:
+                    raise
+            if not reader.whole:
+                raise Transient(f"The reply of {self._endpoint.model} was cut off before its end.")
+            return reader.completion()
+        except ModelError as error:
+            error.usage = reader.usage
+            raise
+
+    async def fetch(
+        self, url: str, shape: type[Shape], body: bytes | None = None, headers: Mapping[str, str] = {}
+    ) -> Shape:
+        async with self._exchange(url, body, headers) as (response, _):
+            content = await response.aread()
+        try:
+            return shape.model_validate_json(content)
+        except ValidationError:
+            raise self._foreign() from None
+
+    async def ask(self, url: str, shape: type[Shape], body: bytes | None = None) -> Shape | None:
+        """Like `fetch`, for a route that the server need not have."""
+        try:
+            return await self.fetch(url, shape, body)
+        except Refused:
+            return None
+
+    async def close(self) -> None:
+        if self._sdk:
+            await self._sdk.close()
+            self._sdk = None
+
+    async def _read(self, path: str, body: Json, reader: Reader, headers: Mapping[str, str]) -> None:
+        clock, patience = asyncio.get_running_loop().time, self._endpoint.timeout
+        async with self._exchange(self.address + path, encode(body), headers) as (response, deadline):
+            if "text/event-stream" not in response.headers.get("content-type", ""):
+                await response.aread()
+                try:
+                    reader.read(response.text)
+                except ValidationError:
+                    raise self._foreign() from None
+                return
+            renewed = 0.0
+            async for event in httpx2.EventSource(response, LARGEST_EVENT):
+                if event.event == "ping" or event.data in ("", "[DONE]"):  # A keep-alive is no progress.
+                    continue
+                if event.event == "error":
+                    raise Reported(event.data)
+                reader.read(event.data)
+                if reader.whole:
+                    deadline.reschedule(clock() + min(patience, AFTERWORD_SECONDS))
+                elif (now := clock()) - renewed > patience / 100:  # A timer for each token would cost more than it.
+                    deadline.reschedule(now + patience)
+                    renewed = now
+
+    @asynccontextmanager
+    async def _exchange(
+        self, url: str, body: bytes | None, headers: Mapping[str, str]
+    ) -> AsyncIterator[tuple[httpx2.Response, asyncio.Timeout]]:
+        sdk, endpoint, response = self._sdk or await self._load(), self._endpoint, None
+        try:
+            async with asyncio.timeout(endpoint.timeout) as deadline:
+                response = await sdk.send(url, body, headers)
+                async with aclosing(response):
+                    if not response.is_success:
+                        await response.aread()
+                        raise failure(
+                            endpoint, response.status_code, response.text, response.headers.get("retry-after")
+                        )
+                    yield response, deadline
+        except Reported as reported:
+            raise failure(endpoint, None, reported.body) from None
+        except TimeoutError:
+            raise _Interrupted(f"The model {endpoint.model} sent nothing for {endpoint.timeout:g} seconds.") from None
+        except (*_BROKEN, ValidationError):
+            if response is None:
+                raise Transient(
+                    f"The server of {endpoint.model} cannot be reached: check that it runs, and its base_url."
+                ) from None
+            raise _Interrupted(f"The reply of {endpoint.model} was cut off before its end.") from None
+
+    async def _load(self) -> Sdk:
+        async with self._loading:
+            if self._sdk is None:
+                self._sdk = await asyncio.to_thread(self._import)  # It takes up to a second.
+            return self._sdk
+
+    def _import(self) -> Sdk:
+        if self._endpoint.provider == "anthropic":
+            from workers.models.wires.sdk_anthropic import AnthropicSdk
+
+            return AnthropicSdk(self.address, self._key)
+        from workers.models.wires.sdk_openai import OpenAiSdk
+
+        return OpenAiSdk(self.address, self._key, own=self._endpoint.provider == "openai")
+
+    def _foreign(self) -> Refused:
+        sentence = f"The server of {self._endpoint.model} does not answer as a model's does: check its base_url."
+        return Refused(sentence, "")
+
+
+class _Interrupted(Transient):
+    """The connection broke or went silent."""

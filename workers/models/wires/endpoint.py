@@ -1,0 +1,82 @@
+"""Where a model is served, and the key that goes there."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from gateway.settings.models import Provider
+from workers.models.protocol import ModelError
+
+
+@dataclass(frozen=True, slots=True)
+class Preset:
+    base_url: str | None
+    key_variable: str
+    keyless: bool = False
+    """Its servers may well ask for no key."""
+
+
+PRESETS: Mapping[Provider, Preset] = {
+    "openai-compatible": Preset(None, "OPENAI_API_KEY", keyless=True),
+    "openai": Preset("https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "anthropic": Preset("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
+    "gemini": Preset("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
+    "openrouter": Preset("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "deepseek": Preset("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
+    "ollama": Preset("http://127.0.0.1:11434/v1", "OLLAMA_API_KEY", keyless=True),
+    "offline": Preset(None, "", keyless=True),
+}
+
+_ISSUED_BY_OPENAI = re.compile(r"^sk-(proj|svcacct|admin)-|T3BlbkFJ")
+_MAY_SEE_OPENAI_KEYS = re.compile(r"(.+\.)?api\.openai\.com|localhost|127\.0\.0\.1|::1")
+
+
+def key_variable(provider: Provider) -> str:
+    """The environment variable that holds this provider's key. Empty for `offline`, which has none."""
+    return PRESETS[provider].key_variable
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    provider: Provider
+    model: str
+    base_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    timeout: float = 300
+    """The longest that a call may go without progress, in seconds."""
+    effort: str | None = None
+    """How hard the model should think. `None` leaves it to the provider."""
+
+    @property
+    def origin(self) -> str:
+        """What marks the thinking that this model made, and that only it may be shown."""
+        return f"{self.provider} {urlsplit(self.address()).netloc.rpartition('@')[2]} {self.model}"
+
+    def address(self) -> str:
+        """The URL that the format's paths are added to."""
+        url = (self.base_url or PRESETS[self.provider].base_url or "").strip().rstrip("/")
+        if not url:
+            raise ModelError(f"The provider {self.provider} needs a base_url, such as http://127.0.0.1:8080/v1.")
+        try:
+            parts = urlsplit(url)
+            valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid or not url.isprintable():
+            raise ModelError(f"The base_url of {self.model} should be an address such as http://127.0.0.1:8080/v1.")
+        if self.provider in ("anthropic", "ollama"):  # Their own manuals give the address without the version.
+            return url.removesuffix("/v1") + "/v1"
+        return url.removesuffix("/chat/completions")
+
+    def key(self) -> str | None:
+        """The key to send, if any."""
+        key, preset = (self.api_key or "").strip(), PRESETS[self.provider]
+        if not key and not preset.keyless:
+            raise ModelError(f"The provider {self.provider} needs a key: set {preset.key_variable} in .env.")
+        if not (key.isascii() and key.isprintable()):
+            raise ModelError(f"{preset.key_variable} has a character that no key has: copy it again.")
+        # Compatible servers share OpenAI's variable, which a shell often holds for OpenAI itself.
+        if self.provider == "openai-compatible" and _ISSUED_BY_OPENAI.search(key):
+            return key if _MAY_SEE_OPENAI_KEYS.fullmatch(urlsplit(self.address()).hostname or "") else None
+        return key or None
