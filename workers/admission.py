@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from zoneinfo import ZoneInfo
 
+from gateway.domain.entry import Entry
 from gateway.domain.message import Message
 from gateway.domain.reply import Reply
 from gateway.domain.session import Turn
@@ -72,7 +73,7 @@ async def enter(lease: Lease, messages: Sequence[Message], limits: Limits) -> No
     """Stage these as entries. The first request opens a turn, unless one is open."""
     zone = ZoneInfo(lease.session.chat.preferences.timezone or lease.runtime.config.settings.timezone)
     seq_of = await _quoted(lease, messages)
-    entries = []
+    entries: list[Entry] = []
     for message in messages:
         seq = lease.next_seq + len(entries)
         unpacked = await unpack(lease.runtime, lease.session, message)

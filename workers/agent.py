@@ -30,7 +30,8 @@ async def run(runtime: Runtime, session_id: int) -> None:
 
 async def _attend(lease: Lease) -> None:
     if failures.is_hopeless(lease.session):
-        return await failures.set_aside(lease)
+        await failures.set_aside(lease)
+        return
     async with showing_progress(lease) as progress:
         await _Turn(lease, progress).take()
 
@@ -74,7 +75,8 @@ class _Turn:
                 await admission.admit(lease, letters, sizing.page_limits)
                 await lease.commit()
         if not (await lease.history()).entries[-1].is_request:
-            return await self._keep_size()
+            await self._keep_size()
+            return
         standing = await standing_of(self.runtime, lease.session, sizing.model.window)
         await upkeep.repair(lease)
         await briefing.refresh_prefix(lease, sizing, standing)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gateway.domain.cut import Reason
 from gateway.domain.entry import Entry
 from workers.context.forms import counted
 from workers.context.markers import defuse
@@ -22,7 +23,7 @@ async def refresh_prefix(lease: Lease, sizing: Sizing, standing: Standing) -> No
     additions = standing.additions(cut)
     if gone or additions is None or (additions and not sizing.model.cache_warm(lease.session)):
         dropped = tuple(sorted((set(cut.dropped_skills) - standing.skills) | gone))
-        reason = "undo" if cut.reason == "undo" else "prefix"
+        reason: Reason = "undo" if cut.reason == "undo" else "prefix"
         lease.show(history.recut(replace(standing.applied_to(cut), reason=reason, dropped_skills=dropped)))
 
 

@@ -20,7 +20,8 @@ async def run(runtime: Runtime, session_id: int) -> None:
 
 async def _attend(lease: Lease) -> None:
     if failures.is_hopeless(lease.session):
-        return await failures.set_aside(lease)
+        await failures.set_aside(lease)
+        return
     said_before = lease.session.said_tokens
     sizing = await sizing_of(lease.runtime, lease.session)
 

@@ -68,7 +68,7 @@ class Worker(SimpleWorker):
 
     def beat(self, *, busy: bool) -> None:
         if not self.connection.exists(self.key):  # at start, or after Redis was emptied
-            self.register_birth()
+            self.register_birth()  # type: ignore[no-untyped-call]  # RQ leaves this one unannotated
             for queue in self.queues:
                 worker_registration.clean_worker_registry(queue)
         with self.connection.pipeline(transaction=False) as pipeline:
@@ -120,8 +120,7 @@ class Runner:
             while True:
                 try:
                     if time.monotonic() - beaten > 3:
-                        busy = any(self._running.values())
-                        await loop.run_in_executor(thread, lambda busy=busy: self._rq().beat(busy=busy))
+                        await loop.run_in_executor(thread, lambda: self._rq().beat(busy=any(self._running.values())))
                         beaten = time.monotonic()
                     # Replies first: turns that are under way, then new ones, then background work.
                     order: tuple[Role, ...] = ("agent", "hygiene", "compact")

@@ -31,7 +31,7 @@ async def said(
     """The entries of one user, or those that these platform messages became: each seq with its turn."""
     which = _entry.author_id == author_id if author_id else _entry.message_id.in_(message_ids)
     found = await connection.execute(sa.select(_entry.seq, _entry.turn).where(_entry.session_id == session_id, which))
-    return {seq: turn for seq, turn in found}
+    return {row.seq: row.turn for row in found}
 
 
 async def of_turns(connection: Connection, session_id: int, turns: Collection[int]) -> Sequence[Entry]:

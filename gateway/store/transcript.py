@@ -72,11 +72,11 @@ async def rewrite(connection: Connection, session_id: int, entry: Entry) -> None
 async def of_messages(connection: Connection, session_id: int, message_ids: Sequence[str]) -> dict[str, int]:
     """The first entry that each of these platform messages became."""
     query = (
-        sa.select(entries.c.message_id, sa.func.min(entries.c.seq))
+        sa.select(entries.c.message_id, sa.func.min(entries.c.seq).label("seq"))
         .where(entries.c.session_id == session_id, entries.c.message_id.in_(message_ids))
         .group_by(entries.c.message_id)
     )
-    return {message_id: seq for message_id, seq in await connection.execute(query)}
+    return {row.message_id: row.seq for row in await connection.execute(query)}
 
 
 async def last_turn(connection: Connection, session_id: int, since: int) -> Sequence[Entry]:

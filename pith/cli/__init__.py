@@ -1,5 +1,6 @@
 """The `pith` command. Each subcommand is a module here, imported only when it is run."""
 
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -39,6 +40,8 @@ def start() -> None:
 
 def main() -> None:
     os.umask(0o077)  # whatever Pith writes is private to its owner
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except Problem as problem:

@@ -46,7 +46,7 @@ class Stage:
 
     async def receive(self, intake: Intake) -> None:
         self._tell(
-            f"A group chat on a model with a window of {WINDOW:,} tokens. Postgres, Redis and the workers are real."
+            f"A group chat, and a model with a {WINDOW:,}-token window. Postgres, Redis and the workers are real."
         )
         await self._ask(intake, "admin", "/settings compaction_notice on", shown=False)
         await self._chatter(intake, 1150, "Overnight, nobody addresses the bot")

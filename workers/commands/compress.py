@@ -33,8 +33,8 @@ async def compress(call: Call, lease: Lease) -> str:
     if call.argument.casefold() == "preview":
         ratio = compaction.sizing.gauge.ratio
         return (
-            f"/compress would summarise {len(middle):,} messages ({round(middle_tokens * ratio):,} tokens) and keep the "
-            f"last {len(history.entries) - len(middle):,} word for word: from {size:,} tokens to at most "
+            f"/compress would summarise {len(middle):,} messages ({round(middle_tokens * ratio):,} tokens) and keep "
+            f"the last {len(history.entries) - len(middle):,} word for word: from {size:,} tokens to at most "
             f"{min(size, round(compaction.at_best * ratio)):,}. Nothing has changed."
         )
 
