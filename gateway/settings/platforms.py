@@ -1,8 +1,21 @@
 """Settings for the platforms, and for who may use the bot on them."""
 
-from pydantic import PositiveInt
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, PositiveInt
 
 from gateway.settings.section import Section
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("should be an address that starts with https:// or http://")
+    return url
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
 
 
 class PlatformSettings(Section):
@@ -15,12 +28,18 @@ class PlatformSettings(Section):
 
 
 class TelegramSettings(PlatformSettings):
-    api_url: str = "https://api.telegram.org"
+    api_url: WebAddress = "https://api.telegram.org"
     """The Bot API server."""
+    webhook_url: WebAddress | None = None
+    """The public HTTPS address to which Telegram posts updates. Unset: Pith polls, and needs no open port."""
+    webhook_host: str = "127.0.0.1"
+    """The interface on which Pith listens for those posts, in plain HTTP, behind your HTTPS proxy."""
+    webhook_port: Annotated[int, Field(ge=1, le=65535)] = 8081
+    """The port on which it listens for them."""
 
 
 class DiscordSettings(PlatformSettings):
-    api_url: str = "https://discord.com/api/v10"
+    api_url: WebAddress = "https://discord.com/api/v10"
     """The REST API."""
     allowed_roles: tuple[str, ...] = ()
     """Ids of the roles whose holders may talk to the bot."""

@@ -1,0 +1,78 @@
+"""The calls that put a page in a chat."""
+
+from dataclasses import dataclass
+
+from telegram import Bot, InlineKeyboardMarkup, InputFile, LinkPreviewOptions, MessageEntity, ReplyParameters
+
+from gateway.domain.chat import Address
+from gateway.platforms.telegram.pages import Page
+from gateway.store.files import File
+
+# Telegram would fetch a link to preview it, so a model could be talked into leaking the chat through one.
+_NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a message goes, and what it replies to."""
+
+    bot: Bot
+    address: Address
+    answers: str = ""
+
+    async def send(self, page: Page, buttons: InlineKeyboardMarkup | None = None) -> int:
+        sent = await self.bot.send_message(
+            self.address.chat,
+            page.text,
+            entities=_entities(page),
+            message_thread_id=self._topic,
+            reply_parameters=self._original,
+            reply_markup=buttons,
+            link_preview_options=_NO_PREVIEW,
+        )
+        return sent.message_id
+
+    async def edit(self, message_id: int, page: Page, buttons: InlineKeyboardMarkup | None = None) -> None:
+        await self.bot.edit_message_text(
+            page.text,
+            self.address.chat,
+            message_id,
+            entities=_entities(page),
+            reply_markup=buttons,
+            link_preview_options=_NO_PREVIEW,
+        )
+
+    async def draft(self, draft_id: int, page: Page) -> None:
+        await self.bot.send_message_draft(
+            int(self.address.chat),
+            draft_id,
+            page.text,
+            self._topic,
+            entities=_entities(page),
+            api_kwargs={"can_stop": True},
+        )
+
+    async def upload(self, file: File) -> None:
+        await self.bot.send_document(
+            self.address.chat,
+            InputFile(file.content, " ".join(file.path.rpartition("/")[2].split())),
+            message_thread_id=self._topic,
+            reply_parameters=self._original,
+        )
+
+    async def type(self) -> None:
+        await self.bot.send_chat_action(self.address.chat, "typing", self._topic)
+
+    @property
+    def _topic(self) -> int | None:
+        return int(self.address.thread) if self.address.thread else None
+
+    @property
+    def _original(self) -> ReplyParameters | None:
+        if not (self.address.shared and self.answers.isdecimal()):
+            return None
+        return ReplyParameters(int(self.answers), allow_sending_without_reply=True)
+
+
+def _entities(page: Page) -> list[MessageEntity] | None:
+    return [MessageEntity(e.type, e.offset, e.length, e.url, language=e.language) for e in page.entities] or None

@@ -1,0 +1,153 @@
+"""A running turn as the chat sees it: typing, then a draft in private, or elsewhere a message that is edited.
+
+Each turn has a task that makes the calls, so that no reply ever waits for one.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Coroutine
+from dataclasses import dataclass, field
+
+import structlog
+from telegram import Bot
+from telegram.error import BadRequest, Forbidden, InvalidToken, RetryAfter, TelegramError
+
+from gateway.domain.chat import Address
+from gateway.domain.reply import Preview
+from gateway.platforms.telegram.calls import Place
+from gateway.platforms.telegram.limits import Limits
+from gateway.platforms.telegram.pages import pages
+from gateway.platforms.telegram.transport import wait_asked
+
+log = structlog.get_logger()
+
+CURSOR = "▍"
+"""Ends every preview, so that nobody takes it for the reply."""
+QUIET_SECONDS = 1.5
+"""A turn that ends sooner shows only typing."""
+ABANDONED_SECONDS = 15.0
+"""A turn that is silent for this long has died or been answered by another gateway."""
+_TICK_SECONDS = 0.25
+_DRAFT_REFRESH_SECONDS = 20.0  # A draft vanishes after 30.
+_PREVIEW_CHARACTERS = 16_000
+
+
+@dataclass
+class _Turn:
+    preview: Preview
+    heard_at: float
+    drafts: bool
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    shown: tuple[str, str] = ("", "")
+    shown_at: float = 0
+    message_id: int | None = None
+    steady: bool = True
+    """False while a call that writes the message may yet land, which would overwrite the reply."""
+
+
+class Previews:
+    def __init__(self, bot: Bot, limits: Limits) -> None:
+        self._bot = bot
+        self._limits = limits
+        self._turns: dict[tuple[int, int | None], _Turn] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def show(self, preview: Preview) -> None:
+        key = (preview.session_id, preview.turn)
+        if turn := self._turns.get(key):
+            turn.preview, turn.heard_at = preview, time.monotonic()
+        else:
+            self._turns[key] = turn = _Turn(preview, time.monotonic(), drafts=not preview.address.shared)
+            self._spawn(self._follow(turn))
+
+    def end(self, session_id: int, number: int | None, *, reuse_in: Address | None = None) -> int | None:
+        """Stop a turn's previews. Its message is deleted, unless it is returned for the reply to replace."""
+        if (turn := self._turns.pop((session_id, number), None)) is None:
+            return None
+        turn.ended.set()
+        if not turn.steady or turn.preview.address != reuse_in:
+            return None
+        message_id, turn.message_id = turn.message_id, None
+        return message_id
+
+    def discard(self, address: Address, message_id: int) -> None:
+        self._spawn(self._delete(address, message_id))
+
+    async def close(self) -> None:
+        for key in list(self._turns):
+            self.end(*key)
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=2)
+        for task in self._tasks:
+            task.cancel()
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _follow(self, turn: _Turn) -> None:
+        address, quiet_until = turn.preview.address, turn.heard_at + QUIET_SECONDS
+        while not turn.ended.is_set() and time.monotonic() < turn.heard_at + ABANDONED_SECONDS:
+            try:
+                await self._step(turn, quiet=time.monotonic() < quiet_until)
+            except RetryAfter as error:
+                self._limits.pause(address, wait_asked(error))
+            except TelegramError as error:
+                log.debug("A Telegram preview was lost", cause=error.message)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(max(_TICK_SECONDS, quiet_until - time.monotonic())):
+                    await turn.ended.wait()
+        if not turn.ended.is_set():
+            self.end(turn.preview.session_id, turn.preview.turn)
+        if turn.message_id is not None:
+            await self._delete(address, turn.message_id)
+
+    async def _step(self, turn: _Turn, *, quiet: bool) -> None:
+        """Make one call at most."""
+        preview, now = turn.preview, time.monotonic()
+        place = Place(self._bot, preview.address, preview.answers)
+        state = (preview.text[:_PREVIEW_CHARACTERS].strip(), preview.activity.strip())
+        drafted = turn.drafts and any(turn.shown)
+        due = state != turn.shown or (drafted and now > turn.shown_at + _DRAFT_REFRESH_SECONDS)
+        # After a send of unknown outcome, another might leave two messages.
+        lost = turn.message_id is None and not turn.steady
+        if any(state) and due and not quiet and not lost and self._limits.allows_preview(preview.address):
+            await self._write(turn, place, *state)
+            turn.shown, turn.shown_at = state, now
+        elif not drafted and self._limits.allows_typing(preview.address):
+            await place.type()
+
+    async def _write(self, turn: _Turn, place: Place, text: str, activity: str) -> None:
+        page = pages(text, f"{activity} {CURSOR}".strip())[-1]
+        if turn.drafts:
+            try:
+                await place.draft(turn.preview.turn or 1, page)
+            except (BadRequest, InvalidToken):  # The second is the 404 of a server that has no drafts.
+                turn.drafts = False
+                raise
+            return
+        steady, turn.steady = turn.steady, False
+        try:
+            if turn.message_id is None:
+                turn.message_id = await place.send(page)
+            else:
+                await place.edit(turn.message_id, page)
+        except (RetryAfter, BadRequest):
+            turn.steady = steady
+            raise
+        turn.steady = steady
+
+    async def _delete(self, address: Address, message_id: int) -> None:
+        for pause in (0.5, 2, 10, 60):
+            try:
+                await self._bot.delete_message(address.chat, message_id)
+            except RetryAfter as error:
+                await asyncio.sleep(wait_asked(error))
+            except (BadRequest, Forbidden):
+                return
+            except TelegramError:
+                await asyncio.sleep(pause)
+            else:
+                return
