@@ -1,5 +1,6 @@
 """A session's own files: what was sent to the chat, and what the agent wrote."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -31,6 +32,15 @@ class File:
     content: bytes
 
 
+@dataclass(frozen=True, slots=True)
+class FileInfo:
+    id: int
+    media_type: str
+    size: int
+    received: bool
+    """Somebody sent it to the chat."""
+
+
 async def save(
     connection: Connection, session_id: int, file: File, *, author_id: str = "", message_id: str = ""
 ) -> int:
@@ -54,3 +64,22 @@ async def get(connection: Connection, session_id: int, file_id: int) -> File | N
     query = sa.select(files.c.path, files.c.media_type, files.c.content)
     found = await connection.execute(query.where(files.c.session_id == session_id, files.c.id == file_id))
     return next((File(*row) for row in found), None)
+
+
+async def listing(connection: Connection, session_id: int) -> Mapping[str, FileInfo]:
+    """A session's files by path, in order, without reading their content."""
+    query = sa.select(
+        files.c.path, files.c.id, files.c.media_type, sa.func.length(files.c.content), files.c.message_id != ""
+    )
+    found = await connection.execute(query.where(files.c.session_id == session_id).order_by(files.c.path))
+    return {row.path: FileInfo(*row[1:]) for row in found}
+
+
+async def at(connection: Connection, session_id: int, paths: Sequence[str]) -> Sequence[File]:
+    query = sa.select(files.c.path, files.c.media_type, files.c.content).order_by(files.c.path)
+    found = await connection.execute(query.where(files.c.session_id == session_id, files.c.path.in_(paths)))
+    return [File(*row) for row in found]
+
+
+async def delete(connection: Connection, session_id: int, path: str) -> None:
+    await connection.execute(files.delete().where(files.c.session_id == session_id, files.c.path == path))

@@ -55,7 +55,9 @@ class Tool(Generic[A]):
     arguments: type[A]
     run: Callable[[Scope, A], Awaitable[Result]]
     """A `Problem` that it raises becomes a failed result."""
-    read_only: bool = True
+    read_only: bool | Callable[[A], bool] = True
     """Such calls may run side by side."""
     priority: int = 5
     """On a small window, tools with higher numbers are left out first."""
+    seconds: float | None = 900
+    """How long a call may take. `None` is for a tool that is bounded in some other way."""

@@ -1,0 +1,73 @@
+"""Durable memory: the facts that a chat keeps across compactions and /new."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from gateway.store import mcp_listings
+from gateway.store.chats import chats
+from gateway.store.database import Connection
+from gateway.store.schema import Text, metadata, owner, serial_id
+
+memories = sa.Table(
+    "memories",
+    metadata,
+    serial_id(),
+    owner("chat"),
+    sa.Column("text", Text, nullable=False),
+    sa.Column("tokens", sa.Integer, nullable=False),
+    # Whose turn saved it, and which, so that erasing either reaches the fact.
+    sa.Column("author_id", Text, nullable=False),
+    owner("session"),
+    sa.Column("source_seq", sa.Integer, nullable=False),
+    sa.Index(None, "chat_id"),
+    sa.Index(None, "session_id"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    id: int
+    text: str
+    tokens: int
+    author_id: str
+    """Empty if the summariser noticed it."""
+
+
+_FACT = (memories.c.id, memories.c.text, memories.c.tokens, memories.c.author_id)
+_in_chat = memories.c.chat_id == sa.bindparam("chat")
+_of_chat = sa.select(*_FACT).where(_in_chat).order_by(memories.c.id)
+_version = sa.select(mcp_listings.VERSION.label("version")).subquery()
+_beside_version = (
+    sa.select(_version.c.version, *_FACT).select_from(_version.outerjoin(memories, _in_chat)).order_by(memories.c.id)
+)
+
+
+async def of_chat(connection: Connection, chat_id: int) -> Sequence[Fact]:
+    return [Fact(*row) for row in await connection.execute(_of_chat, {"chat": chat_id})]
+
+
+async def with_listings_version(connection: Connection, chat_id: int) -> tuple[Sequence[Fact], str]:
+    """A chat's facts and `mcp_listings.VERSION`. Every turn needs both, so they share a statement."""
+    rows = (await connection.execute(_beside_version, {"chat": chat_id})).all()
+    return [Fact(*row[1:]) for row in rows if row.id is not None], rows[0].version
+
+
+async def lock(transaction: Connection, chat_id: int) -> Sequence[Fact]:
+    """A chat's facts, to which nobody else adds until the transaction ends."""
+    await transaction.execute(sa.select(chats.c.id).where(chats.c.id == chat_id).with_for_update(key_share=True))
+    return await of_chat(transaction, chat_id)
+
+
+async def add(
+    connection: Connection, chat_id: int, text: str, tokens: int, *, author_id: str, session_id: int, source_seq: int
+) -> Fact:
+    new = memories.insert().values(
+        chat_id=chat_id, text=text, tokens=tokens, author_id=author_id, session_id=session_id, source_seq=source_seq
+    )
+    return Fact(*(await connection.execute(new.returning(*_FACT))).one())
+
+
+async def remove(connection: Connection, chat_id: int, fact_ids: Sequence[int]) -> None:
+    await connection.execute(memories.delete().where(memories.c.chat_id == chat_id, memories.c.id.in_(fact_ids)))

@@ -1,0 +1,121 @@
+"""`pith skills`: see, add and switch the skills. Running workers follow from their next turn."""
+
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from gateway.domain.problem import Problem
+
+app = App(name="skills", help="See, add, enable and disable skills.")
+
+
+@app.command(name="list")
+def list_all(*, as_json: Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")] = False) -> None:
+    """Show each skill and its cost in tokens: its line in every prompt, and its instructions once loaded."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    from workers.context.tokens import count
+    from workers.tools.skills.format import body
+    from workers.tools.skills.shelf import scan
+
+    skills = scan(_root())
+    rows = [
+        (name, name in skills.enabled, skill.line_tokens, count(body(skill)), skill.description)
+        for name, skill in skills.installed.items()
+    ]
+    if as_json:
+        keys = ("name", "enabled", "prompt_tokens", "loaded_tokens", "description")
+        print(json.dumps([dict(zip(keys, row, strict=True)) for row in rows], indent=2))
+    elif rows:
+        figures = (Column(heading, justify="right") for heading in ("In prompt", "Loaded"))
+        table = Table(Column("Skill", overflow="fold"), "State", *figures, "Description", box=None)
+        for name, enabled, line, loaded, description in rows:
+            about = Text(_printable(description))
+            about.truncate(100, overflow="ellipsis")
+            table.add_row(name, "enabled" if enabled else "disabled", f"{line:,}", f"{loaded:,}", about)
+        Console(emoji=False).print(table)
+    else:
+        print(f"There are no skills in {_root()}. Add one with `pith skills add FOLDER`.")
+    _warn(skills.problems)
+
+
+@app.command
+def enable(name: str, /) -> None:
+    """Offer a skill to the model again."""
+    _switch(name, on=True)
+
+
+@app.command
+def disable(name: str, /) -> None:
+    """Withdraw a skill, from running conversations too."""
+    _switch(name, on=False)
+
+
+@app.command
+def add(path: Path, /) -> None:
+    """Copy skills into PITH_HOME/skills.
+
+    Parameters
+    ----------
+    path
+        A skill's folder, its SKILL.md, or a folder of skills.
+    """
+    from workers.context.tokens import count
+    from workers.tools.skills.format import SKILL_FILE, body
+    from workers.tools.skills.shelf import install, named, scan
+
+    folder = path.parent if path.name.lower() == SKILL_FILE.lower() else path
+    if not (path.exists() and folder.is_dir()):
+        raise Problem(f"{path} is neither a folder nor a {SKILL_FILE}.")
+    found, installed = scan(folder.resolve()), scan(_root()).installed
+    problems = list(found.problems)
+    if not (found.installed or problems):
+        raise Problem(f"There is no {SKILL_FILE} in {path}.")
+    for skill in found.installed.values():
+        try:
+            if present := named(installed, skill.name):
+                raise Problem(f"{skill.name} is installed already. Delete {present.folder} first to replace it.")
+            install(_root(), skill)
+        except OSError as error:
+            problems.append(f"{skill.name} cannot be copied to {_root()}: {error.strerror or error}.")
+        except Problem as problem:
+            problems.append(str(problem))
+        else:
+            print(
+                f"Added {skill.name}: {skill.line_tokens:,} tokens in the prompt, {count(body(skill)):,} once loaded."
+            )
+    if problems:
+        _warn(problems[:-1])
+        raise Problem(_printable(problems[-1]))
+
+
+def _switch(name: str, *, on: bool) -> None:
+    from workers.tools.skills.shelf import switch
+
+    try:
+        skill = switch(_root(), name, on=on)
+    except OSError as error:
+        raise Problem(f"Pith cannot write to {_root()}: {error.strerror}.") from None
+    print(f"{skill.name} is {'enabled' if on else 'disabled'}. Its line in the prompt is {skill.line_tokens:,} tokens.")
+
+
+def _root() -> Path:
+    from gateway.settings.files import default_home
+
+    return default_home() / "skills"
+
+
+def _warn(problems: Iterable[str]) -> None:
+    for problem in problems:
+        print(_printable(problem), file=sys.stderr)
+
+
+def _printable(text: str) -> str:
+    """A downloaded skill must not be able to send codes to the terminal."""
+    return "".join(character if character.isprintable() else "\ufffd" for character in text)

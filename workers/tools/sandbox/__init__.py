@@ -1,0 +1,1 @@
+"""Running a model's script with no way out but our own tools."""

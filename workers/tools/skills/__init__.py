@@ -1,0 +1,1 @@
+"""Skills: folders of instructions in the SKILL.md format, loaded on demand."""
