@@ -1,0 +1,184 @@
+"""A session's shelf in the index: how far it has come, and the queries that only a transcript needs."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from gateway.domain.entry import Entry
+from gateway.domain.passage import Passage
+from gateway.store.database import Connection
+from gateway.store.index import PASSAGE, integers, passage_of, shelves
+from gateway.store.sessions import sessions
+from gateway.store.transcript import entries
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    shelf: int
+    size: int
+    indexed_through: int
+    revision: int
+    last_seq: int
+
+
+_progress = (
+    sa.select(shelves.c.id, shelves.c.size, shelves.c.indexed_through, sessions.c.revision, sessions.c.last_seq)
+    .join_from(shelves, sessions)
+    .where(sessions.c.id == sa.bindparam("session"))
+)
+# The lock waits out an erasure that has found no shelf to lock.
+_open = sa.text("""
+    INSERT INTO shelves (session_id) SELECT id FROM sessions WHERE id = :session FOR SHARE ON CONFLICT DO NOTHING
+""")
+
+
+async def progress(connection: Connection, session_id: int) -> Progress | None:
+    """Makes the session's shelf if it has none. `None` if the session is gone."""
+    key = {"session": session_id}
+    if (row := (await connection.execute(_progress, key)).first()) is None:
+        await connection.execute(_open, key)
+        row = (await connection.execute(_progress, key)).first()
+    return None if row is None else Progress(*row)
+
+
+_next = (
+    sa.select(entries.c.seq, entries.c.entry, sa.func.octet_length(entries.c.entry).label("size"))
+    .where(entries.c.session_id == sa.bindparam("session"), entries.c.seq > sa.bindparam("after"))
+    .order_by(entries.c.seq)
+    .limit(sa.bindparam("most"))
+    .subquery()
+)
+_weighed = sa.select(_next, (sa.func.sum(_next.c.size).over(order_by=_next.c.seq) - _next.c.size).label("ahead")).cte()
+_batch = sa.select(_weighed.c.entry).where(_weighed.c.ahead < sa.bindparam("size")).order_by(_weighed.c.seq)
+
+
+async def batch(connection: Connection, session_id: int, after: int, most: int, size: int) -> Sequence[Entry]:
+    """The next entries: at most so many, and no more once they come to `size` bytes."""
+    return (await connection.scalars(_batch, {"session": session_id, "after": after, "most": most, "size": size})).all()
+
+
+_lock = sa.select(shelves.c.id).where(shelves.c.session_id == sa.bindparam("session")).with_for_update(key_share=True)
+
+
+async def lock(transaction: Connection, session_id: int) -> int | None:
+    """Hold the session's shelf, if it has one, against every other writer."""
+    shelf: int | None = await transaction.scalar(_lock, {"session": session_id})
+    return shelf
+
+
+_advance = sa.text("""
+    UPDATE shelves SET size = :size, indexed_through = :through FROM sessions
+    WHERE shelves.id = :shelf AND sessions.id = session_id AND indexed_through = :was AND revision = :revision
+""")
+
+
+async def advance(transaction: Connection, session_id: int, start: Progress, size: int, through: int) -> bool:
+    """Move the watermark, unless another indexer has moved it or something was erased since `start`."""
+    await lock(transaction, session_id)  # First, so that the next statement sees an erasure that held the lock.
+    was = {"shelf": start.shelf, "was": start.indexed_through, "revision": start.revision}
+    return (await transaction.execute(_advance, was | {"size": size, "through": through})).rowcount > 0
+
+
+_link = sa.text("""
+    UPDATE passages SET corrected_by = corrected_by || links.later
+    FROM json_to_recordset(CAST(:links AS json)) AS links(earlier int, later int[])
+    WHERE shelf_id = :shelf AND number = ANY(CAST(:numbers AS int[])) AND number = links.earlier
+""")
+
+
+async def link(transaction: Connection, shelf: int, corrected_by: Mapping[int, Sequence[int]]) -> None:
+    links = json.dumps([{"earlier": earlier, "later": later} for earlier, later in corrected_by.items()])
+    await transaction.execute(_link, {"shelf": shelf, "links": links, "numbers": integers(corrected_by)})
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """Where some entries lie on their session's shelf."""
+
+    shelf: int
+    size: int
+    indexed_through: int
+    run: range
+    """The numbers of the passages of a run of entries."""
+    picked: frozenset[int]
+    """Those of single entries."""
+
+
+def _first_number(seq: str) -> str:
+    return f"""coalesce(
+        (SELECT number FROM passages WHERE shelf_id = id AND origin >= {seq} ORDER BY origin, number LIMIT 1), size
+    )"""
+
+
+_extent = sa.text(f"""
+    SELECT id, size, indexed_through, {_first_number(":first")}, {_first_number(":stop")}, ARRAY(
+        SELECT number FROM unnest(CAST(:picked AS int[])) AS seq,
+        LATERAL (SELECT number FROM passages WHERE shelf_id = id AND origin = seq OFFSET 0) AS p
+    )
+    FROM shelves WHERE session_id = :session
+""")
+
+
+async def extent(connection: Connection, session_id: int, run: range, picked: Collection[int]) -> Extent | None:
+    values = {"session": session_id, "first": run.start, "stop": run.stop, "picked": integers(picked)}
+    if (row := (await connection.execute(_extent, values)).first()) is None:
+        return None
+    shelf, size, indexed_through, first, stop, numbers = row
+    return Extent(shelf, size, indexed_through, range(first, stop), frozenset(numbers))
+
+
+_matching = sa.text("""
+    SELECT ARRAY(
+        SELECT number FROM passages
+        WHERE shelf_id = :shelf AND number >= :first AND number < :stop AND at >= :since AND at < :until
+          AND (strpos(' ' || terms || ' ', :speaker) > 0 OR ' ' || role || ' ' = :role)
+    )::text
+""")
+
+
+async def matching(
+    connection: Connection, shelf: int, numbers: range, speaker_term: str, role: str, since: datetime, until: datetime
+) -> frozenset[int]:
+    """The passages of a period that have this role or are filed under this term. An empty term admits all."""
+    values = {"shelf": shelf, "first": numbers.start, "stop": numbers.stop, "since": since, "until": until}
+    who = {"speaker": f" {speaker_term} " if speaker_term else "", "role": f" {role} "}
+    listed: str = (await connection.execute(_matching, values | who)).scalar_one()
+    return frozenset(map(int, filter(None, listed.strip("{}").split(","))))
+
+
+_corrections = sa.text(f"""
+    WITH RECURSIVE later AS (
+        SELECT p.* FROM unnest(CAST(:numbers AS int[])) AS wanted,
+        LATERAL (SELECT {PASSAGE} FROM passages WHERE shelf_id = :shelf AND number = wanted OFFSET 0) AS p
+        UNION
+        SELECT p.* FROM later, unnest(later.corrected_by) AS wanted,
+        LATERAL (SELECT {PASSAGE} FROM passages WHERE shelf_id = :shelf AND number = wanted OFFSET 0) AS p
+    )
+    SELECT * FROM later LIMIT 400
+""")
+
+
+async def corrections(connection: Connection, shelf: int, of: Collection[Passage]) -> dict[int, Passage]:
+    """What corrects these passages, what corrects that, and so on."""
+    if not (numbers := {number for passage in of for number in passage.corrected_by}):
+        return {}
+    rows = (await connection.execute(_corrections, {"shelf": shelf, "numbers": integers(numbers)})).all()
+    return {passage.number: passage for passage in map(passage_of, rows)}
+
+
+_worthiest = sa.text(f"""
+    SELECT p.* FROM generate_series(:top, 1, -1) AS level, LATERAL (
+        SELECT {PASSAGE} FROM passages
+        WHERE shelf_id = :shelf AND worth > 0 AND worth = level AND origin >= :first AND origin < :stop
+        ORDER BY origin DESC LIMIT :most
+    ) AS p LIMIT :most
+""")
+
+
+async def worthiest(connection: Connection, shelf: int, seqs: range, top: int, most: int) -> list[Passage]:
+    """Passages with anchors, from worth `top` down, and newest first among equals."""
+    values = {"shelf": shelf, "first": seqs.start, "stop": seqs.stop, "top": top, "most": most}
+    return [passage_of(row) for row in (await connection.execute(_worthiest, values)).all()]

@@ -1,0 +1,1 @@
+"""Finding again what has left the view."""
