@@ -20,7 +20,7 @@ _NAME = re.compile(r"[\w~][\w.:/@+~-]{0,199}")
 
 async def run(call: Call) -> str:
     current = await call.runtime.models.chat(call.session.chat.preferences)
-    if name := call.argument.strip().strip("`"):
+    if name := call.argument.strip("`"):
         return await _change(call, current, name)
     return await _show(call, current)
 

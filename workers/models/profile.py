@@ -25,6 +25,9 @@ OLLAMA_WINDOW = 4096
 REFUSAL_LASTS = timedelta(days=1)
 """An operator may have raised a window in a way that we cannot see. One refused call a day finds that out."""
 
+_SMALLEST_WINDOW = 512
+"""A lower number in an error is about something else."""
+
 _FRESH = timedelta(minutes=5)
 _FRESH_WHEN_DOWN = timedelta(seconds=15)
 _SECONDS_TO_DESCRIBE = 15
@@ -87,7 +90,7 @@ class Profile:
 
     async def learn(self, window: int) -> None:
         """Keep a window that the provider named in refusing a prompt."""
-        if 0 < window < self.window[0]:
+        if _SMALLEST_WINDOW <= window < self.window[0]:
             now, despite = self._clock(), self._beliefs()
             self._limits = replace(self._limits, enforced=window, enforced_at=now, despite=despite)
             log.warning("window_learnt", model=self._spec.name, window=window)
