@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, distinct_on
 
 from gateway.domain.chat import Address, Platform
 from gateway.domain.reply import Reply
@@ -66,7 +66,7 @@ _open = (
     .where(outbox.c.problem.is_(None))
     .order_by(outbox.c.session_id, outbox.c.id)
 )
-_heads = _open.distinct(outbox.c.session_id).where(
+_heads = _open.ext(distinct_on(outbox.c.session_id)).where(
     chats.c.platform == sa.bindparam("platform"),
     outbox.c.session_id != sa.all_(sa.bindparam("busy", type_=ARRAY(sa.BigInteger))),
 )

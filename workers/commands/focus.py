@@ -6,6 +6,7 @@ from gateway.domain.chat import Rank
 from gateway.domain.command import Command
 from gateway.domain.problem import Problem
 from gateway.store import chats
+from workers.commands.details import describe
 from workers.commands.handler import Call, Instant
 
 
@@ -17,7 +18,7 @@ async def run(call: Call) -> str:
         await chats.choose(transaction, call.session.chat.id, lambda chosen: replace(chosen, hide_activity=hide))
     if hide:
         return "Tool activity is hidden in this chat. /details shows the last turn's, and `/focus off` brings it back."
-    return "Tool activity shows again."
+    return f"Tool activity shows again.\n\n{await describe(call)}"
 
 
 HANDLER = Instant(Command("focus", "Hide tool activity in this chat, or show it again", "off", Rank.MODERATOR), run)

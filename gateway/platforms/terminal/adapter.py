@@ -30,8 +30,8 @@ class TerminalAdapter:
         self.only_chat = session
         self._screen = screen
         self._folder = folder
-        self._latest = ""
-        """The id of the newest message."""
+        self._awaited: str | None = None
+        """The id of the message whose reply is awaited. `None` after /stop, which the turn's own reply answers."""
         self._answered = asyncio.Event()
         self._answered.set()
         self._unaccepted: Arrival | None = None
@@ -48,11 +48,10 @@ class TerminalAdapter:
                 if not line.strip():
                     continue
                 self._unaccepted = self._arrival(line.strip())
-                self._latest = self._unaccepted.message.id
+                message = self._unaccepted.message
+                self._awaited = None if message.command and message.command.name == "stop" else message.id
                 self._answered.clear()
-            if refusal := await intake.accept(self._unaccepted):
-                await self._screen.write(refusal)
-                self._answered.set()
+            await intake.accept(self._unaccepted)  # It refuses only strangers.
             self._unaccepted = None
 
     def parts(self, delivery: Delivery) -> Sequence[Send]:
@@ -80,7 +79,7 @@ class TerminalAdapter:
         if reply.turn is not None:
             self._screen.show("", "")
         await self._screen.write(inert("\n\n".join(filter(None, (reply.text, "\n".join(choices), saved)))))
-        if reply.answers == self._latest:
+        if self._awaited in (None, reply.answers):
             self._answered.set()
 
 
