@@ -20,6 +20,22 @@ def upgrade() -> None:
         sa.UniqueConstraint("platform", "external_id", name=op.f("chats_platform_external_id_uq")),
     )
     op.create_table(
+        "document_sources",
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("included", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("path", name=op.f("document_sources_pk")),
+    )
+    op.create_table(
+        "documents",
+        sa.Column("id", sa.Integer(), sa.Identity(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("extent", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("documents_pk")),
+        sa.UniqueConstraint("path", name=op.f("documents_path_uq")),
+    )
+    op.create_table(
         "grants",
         sa.Column("platform", sa.Text(), nullable=False),
         sa.Column("subject", sa.Text(), nullable=False),
