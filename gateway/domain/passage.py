@@ -18,6 +18,7 @@ class Passage:
     tokens: int
     role: str = ""
     author: str = ""
+    """Its speaker, or the heading that it stands under."""
     at: datetime | None = None
     worth: int = 0
     """How much its anchors deserve to stand in the prompt. 0 is not at all."""

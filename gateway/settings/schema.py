@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, PositiveInt
 
 from gateway.settings.compression import CompressionSettings
+from gateway.settings.documents import DocumentSettings
 from gateway.settings.models import AuxiliarySettings, ModelSettings
 from gateway.settings.platforms import DiscordSettings, RateLimitSettings, TelegramSettings
 from gateway.settings.section import Section
@@ -31,6 +32,7 @@ class Settings(ToolSettings, Section):
     """Tool steps in one turn. After that the bot stops and says so, and "continue" resumes the turn."""
     timezone: Annotated[str, AfterValidator(known_timezone)] = "UTC"
     """The time zone in which the model is told the time. A chat may set its own."""
+    documents: DocumentSettings = DocumentSettings()
     spending: SpendingSettings = SpendingSettings()
     rate_limit: RateLimitSettings = RateLimitSettings()
     telegram: TelegramSettings = TelegramSettings()

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
 
 from gateway.domain.entry import Entry
 from gateway.domain.passage import Filing, Passage
@@ -14,14 +13,13 @@ from workers.context.redact import redact
 from workers.recall.corrections import Correction, as_correction
 from workers.recall.cutting import cut
 from workers.recall.lexicon import fold, phrases
-from workers.recall.terms import kind_term, speaker_term, strengths, terms, whole
+from workers.recall.terms import first_terms, kind_term, speaker_term, strengths, terms, whole
 
 PASSAGE_SIZE = 420
 LONGEST_ENTRY = 4_000_000
 """In characters. The rest of an entry is stored, but not found."""
 TOP_WORTH = 6
 
-_MOST_BORROWED = 16
 _BULK = 4
 """An entry of more passages than this is a paste or a listing, not something that one was told."""
 _QUOTED_SPEAKER = re.compile(r"(?:\[[^\]]{1,40}\] )?(?:<([^\s<>]{2,24})>|([^\W\d_]{2,24}):) ")
@@ -69,9 +67,9 @@ def _file(entry: Entry, number: int, loans: Mapping[int, str]) -> Iterator[tuple
     text = entry.text[:LONGEST_ENTRY]
     text = redact(_unescaped(text) if entry.role == "tool" and text.lstrip()[:1] in "{[" else text)
     texts = list(cut(text, PASSAGE_SIZE))
-    borrowed = {term for loan in loans.values() for term in _first_terms(redact(loan[:2000]))}
+    borrowed = {term for loan in loans.values() for term in first_terms(redact(loan[:2000]))}
     if len(texts) > 1 and (head := _TABLE_HEAD.search(text, 0, 1000)):
-        borrowed.update(_first_terms(head[0]))
+        borrowed.update(first_terms(head[0]))
     if entry.role == "tool":
         borrowed.update(terms(entry.author))
     for part, passage_text in enumerate(texts):
@@ -86,10 +84,6 @@ def _file(entry: Entry, number: int, loans: Mapping[int, str]) -> Iterator[tuple
         size = tokens.count(f" {passage_text}")
         passage = Passage(number + part, entry.seq, part, passage_text, size, entry.role, entry.author, entry.at, worth)
         yield Filing(passage, strengths(terms(passage_text), marks), frozenset(borrowed), tuple(loans)), found
-
-
-def _first_terms(text: str) -> Iterator[str]:
-    return islice(dict.fromkeys(terms(text)), _MOST_BORROWED)
 
 
 def _unescaped(text: str) -> str:

@@ -72,6 +72,11 @@ def terms(text: str) -> list[str]:
     return found
 
 
+def first_terms(text: str) -> list[str]:
+    """Enough of a question or heading to tell what it is about."""
+    return list(dict.fromkeys(terms(text)))[:20]
+
+
 def whole(anchor: Anchor) -> str:
     """The one term of an identifier, however it is punctuated."""
     return _NOT_ALPHANUMERIC.sub("", fold(anchor.value))[-LONGEST_TERM:]

@@ -1,0 +1,105 @@
+"""`pith docs`: the documents that the agent can search. Running workers see a change at once."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import App, Parameter
+
+from gateway.domain.problem import Problem
+
+if TYPE_CHECKING:
+    from gateway.ground import Ground
+    from gateway.store.documents import Document
+
+app = App(name="docs", help="Add, sync, list and remove the documents that the agent can search.")
+
+
+@app.command
+def add(path: Path, /, *more: Path) -> None:
+    """Index Markdown, text, HTML, PDF and DOCX files, or folders of them."""
+    _update([path, *more])
+
+
+@app.command
+def sync() -> None:
+    """Read again what was added: index new and changed files, and drop deleted ones."""
+    _update(None)
+
+
+@app.command(name="list")
+def list_all(*, as_json: Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")] = False) -> None:
+    """Show each document, its length and its path."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    from gateway.store import documents
+    from pith.wiring import on_ground
+
+    async def read(ground: "Ground") -> "list[Document]":
+        async with ground.db.connect() as connection:
+            return await documents.every(connection)
+
+    rows = [(document.name, document.extent, document.path) for document in on_ground(read)]
+    if as_json:
+        print(json.dumps([dict(zip(("name", "length", "path"), row, strict=True)) for row in rows], indent=2))
+    elif rows:
+        table = Table(*(Column(heading, overflow="fold") for heading in ("Document", "Length", "Path")), box=None)
+        for row in rows:
+            table.add_row(*(Text(_printable(cell)) for cell in row))
+        Console().print(table)
+    else:
+        print("There are no documents. Add some with `pith docs add PATH`.")
+
+
+@app.command
+def remove(target: str, /) -> None:
+    """Take a document or folder out of the index, by path or by name. The files themselves are not touched."""
+    from pith.wiring import on_ground
+    from workers.documents import library
+
+    if not target.strip():
+        raise Problem("Name the document or folder to remove.")
+    print(f"Documents: {on_ground(lambda ground: library.remove(ground.db, target))} removed.")
+
+
+def _update(paths: list[Path] | None) -> None:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from pith.wiring import on_ground
+    from workers.documents import library
+
+    async def update(ground: "Ground") -> Counter[str]:
+        plan = await (library.plan(ground.db) if paths is None else library.add(ground.db, paths))
+        _warn(plan.problems)
+        changes = Counter(removed=len(plan.gone), failed=len(plan.problems))
+        console = Console(stderr=True)
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+            bar = progress.add_task("Indexing", total=len(plan.files))
+            async for outcome in library.carry_out(ground.db, plan):
+                changes[outcome.change] += 1
+                _warn(filter(None, [outcome.problem]))
+                progress.advance(bar)
+        return changes
+
+    changes = on_ground(update)
+    order = ("added", "updated", "removed", "unchanged", "failed")
+    summary = ", ".join(f"{changes[change]:,} {change}" for change in order if changes[change])
+    print(f"Documents: {summary}." if summary else "Found no Markdown, text, HTML, PDF or DOCX files.")
+    if changes["failed"]:
+        sys.exit(1)
+
+
+def _warn(problems: Iterable[str]) -> None:
+    for problem in problems:
+        print(_printable(problem), file=sys.stderr)
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
