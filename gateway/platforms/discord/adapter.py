@@ -1,0 +1,92 @@
+"""The Discord adapter: log in, then join the receiving and the sending side to the gateway."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import structlog
+from pydantic import ValidationError
+
+from gateway.domain.chat import Platform
+from gateway.domain.command import Command
+from gateway.domain.problem import Problem
+from gateway.domain.reply import Preview
+from gateway.platforms.discord import slash, wire
+from gateway.platforms.discord.backfill import first_start
+from gateway.platforms.discord.invite import invite_url
+from gateway.platforms.discord.receiving import Receiver
+from gateway.platforms.discord.rest import Refused, Rest
+from gateway.platforms.discord.sending import Sender
+from gateway.platforms.discord.shards import WRONG_TOKEN
+from gateway.platforms.port import Delivery, Intake, NotNow, Send
+from gateway.settings.platforms import DiscordSettings
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class _Login:
+    rest: Rest
+    me: wire.User
+    first_start: int
+    sender: Sender
+
+
+class DiscordAdapter:
+    platform: Platform = "discord"
+
+    def __init__(self, settings: DiscordSettings, token: str, commands: Sequence[Command]) -> None:
+        self._settings = settings
+        self._token = token.strip().removeprefix("Bot ")
+        self._commands = {command.name: command for command in commands}
+        self._login: _Login | None = None
+
+    async def connect(self) -> None:
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise Problem(WRONG_TOKEN)
+        await self.close()
+        rest = Rest(self._settings.api_url)
+        try:
+            me, application = await rest.log_in(self._token)
+            self._login = _Login(rest, me, first_start(await self._publish(rest)), Sender(rest, me.id))
+        except Refused as refusal:
+            reason = f"discord.api_url refused the bot's login with status {refusal.status}."
+            raise Problem(WRONG_TOKEN if refusal.status == 401 else reason) from None
+        except ValidationError:
+            raise Problem("What answers at discord.api_url is not Discord's API.") from None
+        finally:
+            if self._login is None:
+                await rest.close()
+        log.info("discord.connected", bot=me.username, invite=invite_url(application))
+
+    async def receive(self, intake: Intake) -> None:
+        """Raises `Problem` if the Message Content intent is off, or the token is reset."""
+        login = self._connected()
+        login.sender.previews.forget_heard()
+        await Receiver(
+            self._settings, self._commands, login.me, login.first_start, login.rest, login.sender, intake
+        ).run()
+
+    def parts(self, delivery: Delivery) -> Sequence[Send]:
+        return self._connected().sender.parts(delivery)
+
+    async def show(self, preview: Preview) -> None:
+        if self._login:
+            self._login.sender.previews.show(preview)
+
+    async def close(self) -> None:
+        if login := self._login:
+            self._login = None
+            await login.sender.previews.close()
+            await login.rest.close()
+
+    def _connected(self) -> _Login:
+        if self._login is None:
+            raise NotNow
+        return self._login
+
+    async def _publish(self, rest: Rest) -> list[int]:
+        try:
+            return await rest.publish([slash.definition(each) for each in self._commands.values() if each.listed])
+        except Refused as refusal:
+            log.warning("discord.commands_not_published", reason=str(refusal))  # Typed ones still work.
+            return []

@@ -1,0 +1,147 @@
+"""Discord's REST API: discord.py's client and rate limiter, aimed at `api_url`, with typed results."""
+
+import asyncio
+import io
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import aiohttp
+import discord
+from discord.http import HTTPClient, Route
+
+from gateway.platforms.discord import wire
+from gateway.platforms.port import NotNow
+from gateway.store.files import File
+
+PAGE = 100
+Json = Mapping[str, object]
+
+_SUPPRESS_EMBEDS = 1 << 2
+_QUICK = aiohttp.ClientTimeout(total=20)
+_UPLOAD = aiohttp.ClientTimeout(total=120)
+
+# Its warning about a 429 prints the URL, which for an interaction holds a token.
+logging.getLogger("discord.http").setLevel(logging.ERROR)
+
+
+class Refused(Exception):
+    """Discord said no, and would say so again."""
+
+    def __init__(self, status: int, code: int, reason: str) -> None:
+        super().__init__(f"{reason} ({status})")
+        self.status = status
+        self.code = code
+
+
+class Rest(HTTPClient):
+    """Every call raises either `Refused` or `NotNow`."""
+
+    def __init__(self, api_url: str) -> None:
+        super().__init__(asyncio.get_running_loop(), max_ratelimit_timeout=30)
+        self._api_url = api_url.rstrip("/")
+        self._application = 0
+
+    async def request(
+        self,
+        route: Route,
+        *,
+        files: Sequence[discord.File] | None = None,
+        form: Iterable[dict[str, Any]] | None = None,
+        **options: Any,
+    ) -> Any:
+        route.url = self._api_url + route.url.removeprefix(Route.BASE)
+        try:
+            return await super().request(route, files=files, form=form, timeout=_UPLOAD if files else _QUICK, **options)
+        except discord.RateLimited as limited:
+            raise NotNow(limited.retry_after) from None
+        except discord.HTTPException as error:
+            if error.status == 429:
+                wait = error.response.headers.get("Retry-After", "")
+                raise NotNow(float(wait) if wait.replace(".", "", 1).isdecimal() else None) from None
+            if error.status >= 500:
+                raise NotNow from None
+            raise Refused(error.status, error.code, error.text[:200]) from None
+        except (aiohttp.ClientError, OSError):
+            raise NotNow from None
+        except asyncio.CancelledError:
+            # Cancelled while it waits out a global 429, discord.py would hold back every later request for good.
+            self._global_over.set()
+            raise
+
+    async def log_in(self, token: str) -> tuple[wire.User, int]:
+        """The bot's user, and the id of its application."""
+        me = wire.User.model_validate(await self.static_login(token))
+        self._application = wire.Thing.model_validate(await self.application_info()).id
+        return me, self._application
+
+    async def publish(self, definitions: Sequence[Json]) -> list[int]:
+        """Replace the slash commands. One that was there before keeps its id."""
+        route = Route("PUT", "/applications/{application_id}/commands", application_id=self._application)
+        return [int(command["id"]) for command in await self.request(route, json=definitions) if "id" in command]
+
+    async def entrance(self) -> wire.Entrance:
+        return wire.Entrance.model_validate(await self.request(Route("GET", "/gateway/bot")))
+
+    async def channel(self, channel: int) -> wire.Channel:
+        return wire.Channel.model_validate(await self.get_channel(channel))
+
+    async def private_channel(self, user: int) -> wire.Channel:
+        return wire.Channel.model_validate(await self.start_private_message(user))
+
+    async def member(self, guild: int, user: int) -> wire.Member:
+        return wire.Member.model_validate(await self.get_member(guild, user))
+
+    async def archived_threads(self, channel: int, before: datetime | None) -> wire.Threads:
+        page = await self.get_public_archived_threads(channel, before.isoformat() if before else None)
+        return wire.Threads.model_validate(page)
+
+    async def history(self, channel: int, after: int) -> list[wire.Post]:
+        """One page of the messages that follow `after`, oldest first."""
+        page = await self.logs_from(channel, PAGE, after=after)
+        return sorted(map(wire.Post.model_validate, page), key=lambda post: post.id)
+
+    async def post(self, channel: int, message: int) -> wire.Post:
+        return wire.Post.model_validate(await self.get_message(channel, message))
+
+    async def create(self, channel: int, body: Json, nonce: str, file: File | None = None) -> int:
+        """For a few minutes, the same nonce gives the same message back and makes no second one."""
+        route = Route("POST", "/channels/{channel_id}/messages", channel_id=channel)
+        return int((await self._write(route, {**body, "nonce": nonce, "enforce_nonce": True}, file))["id"])
+
+    async def edit(self, channel: int, message: int, body: Json) -> None:
+        path = "/channels/{channel_id}/messages/{message_id}"
+        await self._write(Route("PATCH", path, channel_id=channel, message_id=message), body)
+
+    async def defer(self, interaction: wire.Interaction, *, ephemeral: bool) -> None:
+        """Show "thinking…". The parameters' names give each interaction a rate limit of its own."""
+        path = "/interactions/{webhook_id}/{webhook_token}/callback"
+        route = Route("POST", path, webhook_id=interaction.id, webhook_token=interaction.token)
+        await self.request(route, json={"type": 5, "data": {"flags": wire.EPHEMERAL if ephemeral else 0}})
+
+    async def response(self, token: str) -> wire.Body:
+        return wire.Body.model_validate(await self.request(self._webhook("GET", token, "/messages/@original")))
+
+    async def respond(self, token: str, body: Json, file: File | None = None) -> None:
+        await self._write(self._webhook("PATCH", token, "/messages/@original"), body, file)
+
+    async def follow_up(self, token: str, body: Json, file: File | None, *, ephemeral: bool) -> None:
+        await self._write(self._webhook("POST", token), body, file, flags=wire.EPHEMERAL if ephemeral else 0)
+
+    def _webhook(self, method: str, token: str, rest: str = "") -> Route:
+        path = "/webhooks/{webhook_id}/{webhook_token}" + rest
+        return Route(method, path, webhook_id=self._application, webhook_token=token)
+
+    async def _write(self, route: Route, body: Json, file: File | None = None, flags: int = 0) -> Any:
+        """All text leaves through here, so nothing pings anyone, and Discord visits no link that a model wrote."""
+        body = {**body, "allowed_mentions": {"parse": []}, "flags": flags | _SUPPRESS_EMBEDS}
+        if file is None:
+            return await self.request(route, json=body)
+        upload = discord.File(io.BytesIO(file.content), file.path.rpartition("/")[2])
+        payload = discord.utils._to_json({**body, "attachments": [upload.to_dict(0)]})
+        form: list[dict[str, object]] = [
+            {"name": "payload_json", "value": payload},
+            {"name": "files[0]", "value": upload.fp, "filename": upload.filename},
+        ]
+        return await self.request(route, files=[upload], form=form)
