@@ -48,6 +48,19 @@ def test_styles_become_entities_counted_in_utf16():
     ]
 
 
+def test_a_block_inside_a_list_item_has_lines_of_its_own():
+    [page] = pages("1. Run\n   ```\n   make\n   ```\n   then **wait**\n   > a while\n2. Done")
+    assert page.text == "1. Run\nmake\nthen wait\na while\n2. Done"
+    assert pages("1. ```\n   make\n   ```\n\n   Wait.")[0].text == "1. make\nWait."
+
+
+@pytest.mark.parametrize(
+    "markdown", ["- " * 9000 + "a", f"|{'a' * 3000}|\n|-|\n" + "|b|\n" * 100], ids=["deep", "wide"]
+)
+def test_markdown_that_would_swell_beyond_reason_is_shown_as_written(markdown):
+    assert "".join("".join(page.text for page in pages(markdown)).split()) == "".join(markdown.split())
+
+
 def test_a_table_is_aligned_and_keeps_its_links_and_surplus_cells():
     [page] = pages("|Name|Where|\n|-|-|\n|a|[site](https://a.org)|\n|b|x|more|")
     assert page.text.splitlines()[2:] == ["a    | site (https://a.org) |     ", "b    | x                    | more"]

@@ -53,11 +53,11 @@ class Reader:
         typed = None if first.forward_origin or _opens_with_code(first) else _COMMAND.fullmatch(message.text)
         if typed:
             name, bot, argument = typed.groups("")
-            known = self._known(name.lower())
-            ours = bot.lower() == self.me.username.lower() if bot else known or message.addressed
-            if not ours:
+            if bot and bot.lower() != self.me.username.lower():
                 return None
-            message = replace(message, addressed=True, command=Invocation(known or name.lower(), argument))
+            # In a group, an unknown bare name is another bot's command or a path, and so only text.
+            if (known := self._known(name.lower())) or bot or not message.address.shared:
+                message = replace(message, addressed=True, command=Invocation(known or name.lower(), argument))
         downloads = self._downloads(posts)
         if not downloads and message.addressed and (original := _original(first)) and not self._is_mine(original):
             # "What is this?", in reply to a photo or a file.
@@ -93,6 +93,7 @@ class Reader:
             first.date,
             addressed=first.chat.type == "private" or mentioned or bool(original and self._is_mine(original)),
             quote=storable(self._quote(first, original)),
+            quoted_id=str(original.message_id) if original else "",
             ticket=str(first.chat.id),
         )
         if first.sender_chat or not first.sender:
@@ -153,19 +154,17 @@ def _stopped(stop: Stop, key: str) -> Arrival:
     """The stop button of a draft. Drafts exist only in private chats, whose id is their user's."""
     chat, name = str(stop.chat.id), storable(stop.chat.name)
     address = Address("telegram", chat, str(stop.message_thread_id or ""))
-    message = Message(address, "", Speaker(chat, name), "/stop", datetime.now(UTC), command=Invocation("stop"))
+    message = Message(
+        address, "", Speaker(chat, name), "/stop", datetime.now(UTC), command=Invocation("stop"), ticket=chat
+    )
     return Arrival(message, key, name)
 
 
 def _address(post: Post) -> Address:
-    # A plain chain of replies has a thread id too, and General is addressed without one.
+    # A plain chain of replies has a thread id too, and General, which is topic 1, is addressed without one.
     topic = post.message_thread_id if post.is_topic_message else None
-    general = topic == 1 and post.chat.type != "private"
-    return Address("telegram", str(post.chat.id), str(topic) if topic and not general else "", _is_shared(post.chat))
-
-
-def _is_shared(chat: Chat) -> bool:
-    return chat.type != "private"
+    shared = post.chat.type != "private"
+    return Address("telegram", str(post.chat.id), "" if not topic or (shared and topic == 1) else str(topic), shared)
 
 
 def _speaker(post: Post) -> Speaker:

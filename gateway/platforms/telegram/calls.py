@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from telegram import Bot, InlineKeyboardMarkup, InputFile, LinkPreviewOptions, MessageEntity, ReplyParameters
+from telegram import Bot, InlineKeyboardMarkup, InputFile, ReplyParameters
 
 from gateway.domain.chat import Address
 from gateway.platforms.telegram.pages import Page
 from gateway.store.files import File
 
 # Telegram would fetch a link to preview it, so a model could be talked into leaking the chat through one.
-_NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
+_NO_PREVIEW = {"link_preview_options": {"is_disabled": True}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,11 +24,10 @@ class Place:
         sent = await self.bot.send_message(
             self.address.chat,
             page.text,
-            entities=_entities(page),
             message_thread_id=self._topic,
             reply_parameters=self._original,
             reply_markup=buttons,
-            link_preview_options=_NO_PREVIEW,
+            api_kwargs=_entities(page) | _NO_PREVIEW,
         )
         return sent.message_id
 
@@ -37,9 +36,8 @@ class Place:
             page.text,
             self.address.chat,
             message_id,
-            entities=_entities(page),
             reply_markup=buttons,
-            link_preview_options=_NO_PREVIEW,
+            api_kwargs=_entities(page) | _NO_PREVIEW,
         )
 
     async def draft(self, draft_id: int, page: Page) -> None:
@@ -48,8 +46,7 @@ class Place:
             draft_id,
             page.text,
             self._topic,
-            entities=_entities(page),
-            api_kwargs={"can_stop": True},
+            api_kwargs=_entities(page) | {"can_stop": True},
         )
 
     async def upload(self, file: File) -> None:
@@ -74,5 +71,6 @@ class Place:
         return ReplyParameters(int(self.answers), allow_sending_without_reply=True)
 
 
-def _entities(page: Page) -> list[MessageEntity] | None:
-    return [MessageEntity(e.type, e.offset, e.length, e.url, language=e.language) for e in page.entities] or None
+def _entities(page: Page) -> dict[str, object]:
+    """Passed as they are: making the library's own objects of them would be the dearest step of a send."""
+    return {"entities": [entity.to_dict() for entity in page.entities] or None}

@@ -14,7 +14,6 @@ from gateway.platforms.telegram.wire import Media
 
 T = TypeVar("T")
 
-DOWNLOAD_SECONDS = 120.0
 HURRIED_DOWNLOAD_SECONDS = 10.0
 _STANDING_SECONDS = 5.0
 
@@ -37,7 +36,7 @@ class Lookups:
     async def download(self, attachment: Attachment, media: Media | None) -> bytes:
         if media is None:
             raise Problem(attachment.problem)
-        deadline = asyncio.timeout(DOWNLOAD_SECONDS)
+        deadline = asyncio.timeout(None)  # The intake sets the usual limit.
         try:
             async with deadline:
                 self._downloads[deadline] = asyncio.get_running_loop().time()

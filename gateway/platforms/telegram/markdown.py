@@ -5,7 +5,8 @@ and trusts every link, so the parser's events are corrected on their way to it.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
 
 import pyromark
 from pyromark.event import Event, Range
@@ -18,6 +19,12 @@ _LINK_CHARACTERS = 2000
 _LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 _DUNDER = re.compile(rb"__[a-z_]+__")
 
+# Inside a list item, the library lets a block run into whatever stands beside it.
+_NEEDS_A_BREAK = set(product(("text", "closes", "rule"), ("text", "opens", "rule"))) - {("text", "text")}
+_MAX_EVENTS = 10_000
+_MAX_GROWTH = 40_000
+"""Characters of padding and indentation. Past either limit, which no prose nears, Markdown is shown as written."""
+
 _STYLE = RenderConfig.isolated()
 _STYLE.cite_expandable = False
 _STYLE.markdown_symbol.unordered_list_item = "•"
@@ -26,14 +33,31 @@ for _level in range(1, 7):
 
 
 def convert(markdown: str) -> tuple[str, list[MessageEntity]]:
-    text, entities, _ = EventWalker(_STYLE, markdown).walk(tuple(_Corrector(markdown).events()))
-    return (text, entities) if text.strip() else (markdown, [])
+    parsed = list(islice(pyromark.events_with_range(markdown, options=_OPTIONS), _MAX_EVENTS))
+    if len(parsed) == _MAX_EVENTS:
+        return markdown, []
+    text, entities, _ = EventWalker(_STYLE, markdown).walk(tuple(_Corrector(markdown).events(parsed)))
+    return (text, entities) if len(text) <= len(markdown) + _MAX_GROWTH and text.strip() else (markdown, [])
+
+
+def _role(event: Event) -> str:
+    match event:
+        case "Rule":
+            return "rule"
+        case {
+            "Start": "Paragraph" | "HtmlBlock" | {"Heading": _} | {"CodeBlock": _} | {"BlockQuote": _} | {"Table": _}
+        }:
+            return "opens"
+        case {"End": "CodeBlock" | "Table" | {"Heading": _} | {"BlockQuote": _}}:
+            return "closes"
+        case {"Start": "Item" | {"List": _}} | {"End": "Paragraph" | "Item" | "HtmlBlock" | {"List": _}}:
+            return "other"
+    return "text"
 
 
 class _Corrector:
     def __init__(self, markdown: str) -> None:
         self._source = markdown.encode()
-        self._parsed = list(pyromark.events_with_range(markdown, options=_OPTIONS))
         self._closers: list[list[Event]] = []
         """For each open link or image, what ends it."""
         self._targets: set[str] = set()
@@ -41,9 +65,12 @@ class _Corrector:
         self._in_table = False
         self._cell_end = 0
 
-    def events(self) -> Iterator[tuple[Event, Range]]:
-        gaps, covered = [], 0
-        for event, span in self._parsed:
+    def events(self, parsed: Sequence[tuple[Event, Range]]) -> Iterator[tuple[Event, Range]]:
+        gaps, covered, previous = [], 0, ""
+        for event, span in parsed:
+            if (previous, role := _role(event)) in _NEEDS_A_BREAK:
+                yield "SoftBreak", span
+            previous = role
             if span["start"] > covered:
                 gaps.append(self._text(covered, span["start"]))
             covered = max(covered, span["end"])

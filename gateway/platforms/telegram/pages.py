@@ -15,7 +15,7 @@ MAX_ENTITIES = 100
 """Telegram ignores any more, and with them a link's target."""
 
 # Telegram makes these live by itself, wherever they are not code or a link's label.
-_LIVE = re.compile(r"(?<![A-Za-z0-9_])@[A-Za-z0-9_]{2,}|(?<![A-Za-z0-9])(?:tg|ton|tonsite)://\S*", re.IGNORECASE)
+_LIVE = re.compile(r"(?<![A-Za-z0-9_])@[A-Za-z0-9_]{2,}|(?<![A-Za-z0-9])(?:tg|ton|tonsite)://[^\s@]*", re.IGNORECASE)
 _INERT = ("code", "pre", "text_link")
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 # One character as a reader sees it: a flag, or a base with its accents, skin tone and joined emoji.
@@ -62,9 +62,9 @@ def _guards(text: str, entities: Sequence[MessageEntity]) -> Iterator[MessageEnt
     index = offset = 0
     for live in _LIVE.finditer(text):
         index, offset = live.start(), offset + width(text[index : live.start()])
-        end = offset + width(live[0])
-        before = bisect_left(inert, (end, 0))
-        if before == 0 or inert[before - 1][1] <= offset:
+        following = bisect_left(inert, (offset + 1, 0))
+        if following == 0 or inert[following - 1][1] <= offset:
+            end = min([offset + width(live[0]), *(start for start, _ in inert[following : following + 1])])
             yield MessageEntity("code", offset, end - offset)
 
 
@@ -81,7 +81,7 @@ def _split(text: str, entities: Sequence[MessageEntity]) -> Iterator[Page]:
             taken = _up_to_a_break(units, start, limit, ahead)
         if body := taken.lstrip("\n").rstrip():
             first = start + len(taken) - len(taken.lstrip("\n"))
-            yield Page(body, _clipped(ahead, first, first + width(body))[:MAX_ENTITIES])
+            yield Page(body, _clipped(ahead[:MAX_ENTITIES], first, first + width(body)))
         start += width(taken)
 
 

@@ -20,7 +20,7 @@ T = TypeVar("T")
 _POLL_SECONDS = 30
 _BATCH = 100
 _BATCH_PATIENCE = 0.05
-# Asked for the same offset twice in half a second, Telegram's server returns only the first update.
+# Asked for the same offset twice in half a second, Telegram's server may return only the first update.
 _REPEAT_SECONDS = 0.55
 HOLD_SECONDS = 1.2
 """How long an album or a cut paste waits for more. It spans two looks at the same offset."""

@@ -44,6 +44,7 @@ async def test_a_reply_to_the_bot_addresses_it_and_quotes_the_chosen_words(tg, b
     chat.say("this one", mention=False, reply_to=await chat.reply(), quote={"text": "10:40"})
     message = (await bot.intake.next()).message
     assert (message.addressed, message.quote, message.address.thread) == (True, "Pith: 10:40", "")
+    assert message.quoted_id == str(chat.messages[0].id)
 
 
 async def test_asking_about_someone_elses_photo_brings_the_photo(tg, bot):
@@ -62,7 +63,9 @@ async def test_commands_are_published_and_read_and_other_bots_commands_are_ignor
     chat.command("nonsense")
     chat.command("start")
     await tg.confirmed()
+    assert not bot.intake.arrivals[0].message.addressed
     assert [arrival.message.command for arrival in bot.intake.arrivals] == [
+        None,
         Invocation("compress", "keep\nthis"),
         Invocation("reload-skills"),
         None,

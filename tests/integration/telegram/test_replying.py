@@ -44,7 +44,10 @@ async def test_formatting_that_is_refused_is_sent_once_as_plain_text_that_still_
 
 
 async def test_no_reply_or_preview_notifies_anyone_whatever_the_model_writes(tg, bot, brisk, until):
-    chat, text = tg.group(), "😀 @everyone @dur**ov** [you](tg://user?id=8) &#64;admins"
+    chat, text = (
+        tg.group(),
+        "😀 @everyone @dur**ov** [you](tg://user?id=8) &#64;admins tg://x)@ben_b @ana[_b](https://a.org)",
+    )
     await bot.show(chat, text, "asking @admins")
     await until(lambda: chat.messages)
     assert chat.messages[0].notified == []

@@ -104,6 +104,10 @@ class TelegramSimulator:
     def delay(self, method, seconds, **when):
         self._inject(method, delay=seconds, **when)
 
+    def recover(self):
+        """Forget the faults that have yet to happen."""
+        self._faults.clear()
+
     def count(self, chat_id, draft=False):
         if self.rate_limits:
             self._rates.count(chat_id, draft)
