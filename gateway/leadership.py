@@ -3,10 +3,8 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 import structlog
-from sqlalchemy import exc
 
 from gateway.store import leadership
 from gateway.store.database import DATABASE_DOWN, Connection, Database
@@ -45,10 +43,10 @@ class Term:
 
 async def lead(url: str, name: str, work: Callable[[Term], Awaitable[None]], on_standby: Callable[[], None]) -> None:
     """Run `work` whenever this process leads `name`, and cancel it when it no longer does, until it returns."""
-    standing_by = False
+    standing_by = warned = False
     while True:
         # The lock has a connection to itself, which closes with the term.
-        with suppress(*DATABASE_DOWN, exc.InternalError):
+        try:
             async with Database.open(url) as db, db.connect() as connection:
                 if standing_by:
                     # After an outage the last leader goes first: it may have sent what it could not record.
@@ -58,10 +56,14 @@ async def lead(url: str, name: str, work: Callable[[Term], Awaitable[None]], on_
                         on_standby()
                     standing_by = True
                     await asyncio.sleep(BEAT)
-                standing_by = False
+                standing_by = warned = False
                 if await _serve_term(connection, term, work):
                     return
                 log.warning("no longer leading", bot=name)
+        except DATABASE_DOWN as error:
+            if not warned:
+                log.warning("waiting for Postgres", bot=name, error=type(error).__name__)
+            warned = True
         await asyncio.sleep(BEAT)
 
 

@@ -44,5 +44,6 @@ class Limits:
         ):
             if not rate.admits(sender, message.sent_at, arrival.key):
                 notice = f"{who} sent me over {rate.limit} {kind} in a minute. I skip the rest, so wait a little."
-                return Excess(notice if self._notices.admits(sender, message.sent_at, arrival.key) else None)
+                tell = arrival.hangs or self._notices.admits(sender, message.sent_at, arrival.key)
+                return Excess(notice if tell else None)
         return None

@@ -170,5 +170,5 @@ class Sender:
 
 
 def _key(parcel: Parcel) -> str:
-    """Ids alone would repeat on a new database, and the platform would take a new reply for an old one."""
+    """Ids alone repeat on a new database, where the platform would take a different reply for an old one."""
     return hashlib.sha256(f"{parcel.id} {parcel.stored}".encode()).hexdigest()[:20]

@@ -27,9 +27,7 @@ class Strangers:
             self._maybe_moved.append(arrival)
         if not message.addressed or message.event != "said":
             return None
-        # On Discord, a slash command or a button hangs until it is answered.
-        hangs = address.platform == "discord" and message.ticket
-        if not hangs and not self._refusals.admits((address.chat, user), message.sent_at, arrival.key):
+        if not arrival.hangs and not self._refusals.admits((address.chat, user), message.sent_at, arrival.key):
             return None
         if address.shared:
             return f"I may not answer you here. An admin can /allow it: your id is {user}, this chat's {address.chat}."

@@ -36,6 +36,11 @@ class Arrival:
     """Asks the platform whether the speaker administers this chat. Called only for commands."""
     downloads: tuple[Download, ...] = field(default=())
 
+    @property
+    def hangs(self) -> bool:
+        """A slash command or a button on Discord shows as pending until it is answered, even with a refusal."""
+        return self.message.address.platform == "discord" and bool(self.message.ticket)
+
 
 class Intake(Protocol):
     async def accept(self, arrival: Arrival) -> str | None:

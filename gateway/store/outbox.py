@@ -112,6 +112,9 @@ async def delivered(connection: Connection, parcel: Parcel) -> Parcel | None:
 
 
 async def set_aside(connection: Connection, parcel: Parcel, problem: str) -> bool:
-    """Keep a reply, but never send it. False if it was erased or set aside meanwhile."""
+    """Give up on a reply. False if it was erased or set aside meanwhile.
+
+    Only the cause is kept. A turn's words are in the transcript, where erasing reaches them.
+    """
     still_open = outbox.update().where(outbox.c.id == parcel.id, outbox.c.problem.is_(None))
-    return (await connection.execute(still_open.values(problem=problem))).rowcount > 0
+    return (await connection.execute(still_open.values(problem=problem, reply=Reply("")))).rowcount > 0

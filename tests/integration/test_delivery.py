@@ -121,6 +121,7 @@ async def test_replies_that_cannot_be_sent_are_set_aside_and_block_nothing(groun
     assert adapter.sent == {A.chat: ["once", notice], B.chat: ["readable", notice]}
     kept = await rows(ground, outbox_table.select().with_only_columns(outbox_table.c.problem).order_by("id"))
     assert kept == [("bot was blocked",), ("ValueError",), ("ValidationError",)]
+    assert await unsent(ground) == [Reply("")] * 3  # No words are left where /forget does not look.
 
 
 async def test_a_reply_carries_a_file_of_its_own_session_only(ground):
