@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from gateway import access, attachments, pairing
+from gateway import access, allowlists, attachments, pairing
 from gateway.access import PAIR, Verdict
 from gateway.domain.chat import Address, Platform, Rank
 from gateway.domain.command import Command
@@ -37,7 +37,7 @@ class Reception:
         self._db = ground.db
         self._platform: Platform = platform
         self._commands = {command.name: command for command in commands}
-        self._lists = access.lists_of(ground.config.settings, platform)
+        self._lists = allowlists.lists_of(ground.config.settings, platform)
         self._limits = Limits(ground.config.settings.rate_limit)
         self._strangers = Strangers()
         self._unsaved_bookmarks: dict[int, str] = {}

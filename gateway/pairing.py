@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable
 from datetime import timedelta
 
-from gateway.access import lists_of
+from gateway.allowlists import lists_of
 from gateway.domain.chat import Platform
 from gateway.ground import Ground
 from gateway.settings.schema import Settings

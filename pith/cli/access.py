@@ -14,10 +14,10 @@ Subject = Annotated[str, Parameter(name="ID", allow_leading_hyphen=True, help="T
 @app.command(name="list")
 def show() -> None:
     """List who is allowed or denied, and where that is written."""
-    from gateway import access
+    from gateway import allowlists
     from pith.wiring import on_ground
 
-    entries = on_ground(access.entries)
+    entries = on_ground(allowlists.entries)
     for entry in entries:
         print(f"{entry.platform:<10}{entry.subject:<22}{entry.level:<14}{entry.source}")
     if not entries:
@@ -35,10 +35,10 @@ def allow(platform: Platform, subject: Subject, /, *, admin: Annotated[bool, Par
     admin
         Make the user an admin.
     """
-    from gateway import access
+    from gateway import allowlists
     from pith.wiring import on_ground
 
-    print(on_ground(lambda ground: access.allow(ground, platform, subject, admin=admin)))
+    print(on_ground(lambda ground: allowlists.allow(ground, platform, subject, admin=admin)))
 
 
 @app.command
@@ -50,7 +50,7 @@ def deny(platform: Platform, subject: Subject, /) -> None:
     platform
         Where the id is from.
     """
-    from gateway import access
+    from gateway import allowlists
     from pith.wiring import on_ground
 
-    print(on_ground(lambda ground: access.deny(ground, platform, subject)))
+    print(on_ground(lambda ground: allowlists.deny(ground, platform, subject)))

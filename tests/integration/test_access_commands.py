@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway import access
+from gateway import allowlists
 from gateway.domain.chat import Address, Preferences, Rank
 from gateway.domain.problem import Problem
 from gateway.inbox import Reception
@@ -64,7 +64,7 @@ async def test_an_admin_allows_promotes_and_denies_a_user_by_id(ground):
     assert await is_heard(ground, STRANGER)
     await run(ground, f"/allow Admin {STRANGER}")
     assert "already" in await run(ground, f"/allow user {STRANGER}")
-    assert (await access.entries(ground))[-1].level == "admin"
+    assert (await allowlists.entries(ground))[-1].level == "admin"
     await run(ground, f"/deny {STRANGER}")
     assert not await is_heard(ground, STRANGER)
 
@@ -82,10 +82,10 @@ async def test_an_admin_allows_promotes_and_denies_a_user_by_id(ground):
     ],
 )
 async def test_a_change_of_access_that_makes_no_sense_is_refused(ground, text, where, user, cause):
-    before = await access.entries(ground)
+    before = await allowlists.entries(ground)
     with pytest.raises(Problem, match=cause):
         await run(ground, text, where, user)
-    assert await access.entries(ground) == before
+    assert await allowlists.entries(ground) == before
 
 
 async def test_a_member_opts_out_and_back_in(ground):

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from gateway import access, attachments, pairing
+from gateway import allowlists, attachments, pairing
 from gateway.domain.chat import Address, Rank
 from gateway.domain.message import Attachment
 from gateway.domain.problem import Problem
@@ -359,7 +359,7 @@ async def test_a_bookmark_follows_the_chats_history_and_is_there_from_the_first_
 async def test_a_supergroup_keeps_its_session_access_and_pending_replies(ground, intake, allowed_by, first):
     old = GROUP if allowed_by == "settings" else OTHER_GROUP
     if allowed_by == "grant":
-        await access.allow(ground, "telegram", old.chat)
+        await allowlists.allow(ground, "telegram", old.chat)
     await intake.accept(says(MEMBER, "before", old))
     session_id = await commit_reply(ground, old, Reply("pending"))
 
@@ -422,7 +422,7 @@ async def test_a_spoilt_code_makes_no_admin(new_ground, monkeypatch, spoilt_by):
     elif spoilt_by == "a group":
         assert "void" in await intake.accept(says(ADMIN, f"/pair {code}", GROUP))
     elif spoilt_by != "age":
-        await access.allow(new_ground, "telegram", FRIEND, admin=True)
+        await allowlists.allow(new_ground, "telegram", FRIEND, admin=True)
     assert "wrong" in await intake.accept(says(ADMIN, f"/pair {code}"))
 
 
@@ -433,16 +433,16 @@ async def test_one_guesser_cannot_spoil_the_code(new_ground, monkeypatch):
     for guess in [*range(20), code]:
         await intake.accept(says(STRANGER, f"/pair {guess}"))
     assert await intake.accept(says(ADMIN, f"/pair {code}")) is None
-    assert [entry.subject for entry in await access.entries(new_ground)] == [ADMIN]
+    assert [entry.subject for entry in await allowlists.entries(new_ground)] == [ADMIN]
 
 
 async def test_grants_and_denials_take_effect_at_once_and_outweigh_the_lists(ground, intake):
-    await access.allow(ground, "telegram", STRANGER)
-    await access.allow(ground, "discord", MEMBER)
-    await access.deny(ground, "telegram", FRIEND)
+    await allowlists.allow(ground, "telegram", STRANGER)
+    await allowlists.allow(ground, "discord", MEMBER)
+    await allowlists.deny(ground, "telegram", FRIEND)
     for user in (STRANGER, MEMBER, FRIEND):
         await intake.accept(says(user, f"{user} in private"))
     await intake.accept(says(FRIEND, "denied, in a group", GROUP))
-    await access.deny(ground, "telegram", GROUP.chat)
+    await allowlists.deny(ground, "telegram", GROUP.chat)
     await intake.accept(says(MEMBER, "in a denied group", GROUP))
     assert await texts(ground) == [f"{STRANGER} in private"]

@@ -1,6 +1,6 @@
 """/allow: let this chat in, or a user or a chat by id, or name another admin."""
 
-from gateway import access
+from gateway import allowlists
 from gateway.domain.chat import Rank
 from gateway.domain.command import Command
 from gateway.domain.problem import Problem
@@ -22,7 +22,7 @@ def subject_of(call: Call) -> tuple[str, bool]:
 
 async def run(call: Call) -> str:
     subject, admin = subject_of(call)
-    outcome = await access.allow(call.runtime, call.session.address.platform, subject, admin=admin)
+    outcome = await allowlists.allow(call.runtime, call.session.address.platform, subject, admin=admin)
     here = call.session.address.shared and subject == call.session.address.chat
     return "Everyone in this chat may now talk to me." if here else outcome
 
