@@ -7,7 +7,7 @@ from gateway.domain.problem import Problem
 from gateway.domain.prompt import Image
 from gateway.domain.session import Session
 from gateway.store import files
-from workers.documents import attach
+from workers import documents
 from workers.models.errand import Errand
 from workers.runtime import Runtime
 
@@ -35,7 +35,7 @@ async def unpack(runtime: Runtime, session: Session, message: Message) -> Unpack
             elif attachment.kind == "voice":
                 lines.append(f"[voice message] {await _transcribe(runtime, session, message, file_id)}")
             else:
-                extent = await attach(runtime.db, session.id, file_id)
+                extent = await documents.attach(runtime.db, session.id, file_id)
                 lines.append(f"[file {attachment.name}: {extent}; search or read it with your tools]")
         except Problem as problem:
             problems.append(str(problem))

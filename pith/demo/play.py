@@ -48,7 +48,7 @@ class Stage:
         self._tell(
             f"A group chat, and a model with a {WINDOW:,}-token window. Postgres, Redis and the workers are real."
         )
-        await self._ask(intake, "admin", "/settings compaction_notice on", shown=False)
+        await self._ask(intake, "admin", "/settings notice on", shown=False)
         await self._chatter(intake, 1150, "Overnight, nobody addresses the bot")
         await self._ask(intake, "member3", "/context")
         self._tell("That is past the hard line of 85%, so hygiene compacts the session before the agent sees it.")

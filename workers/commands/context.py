@@ -26,7 +26,7 @@ async def context(call: Call) -> str:
             "█" * filled + "░" * (_BAR - filled),
             *rows,
             "```",
-            f"- Model: `{sizing.model.name}`, window from {sizing.model.window_source}",
+            f"- Model: `{sizing.model.name}`, window {sizing.model.window_source}",
             f"- {_next_compaction(sizing, history, size)}",
             f"- Cache: {_cache(call, sizing)}",
         ]

@@ -1,0 +1,94 @@
+"""One writer for each session, and recovery from whatever is lost."""
+
+import asyncio
+
+import pytest
+import sqlalchemy as sa
+from rq import Worker
+
+from gateway.domain.reply import Reply
+from gateway.store import inbox, leases, sessions
+from tests.simulators.memory_platform import postgres_away, private, rows, says, unsent, until
+from tests.simulators.model import Say
+from workers import admission, failures
+from workers.keeper import LeaseLost, Watch
+from workers.lease import Lease
+
+
+async def a_waiting_session(db):
+    async with db.connect() as connection:
+        session = await sessions.ensure(connection, private("5"))
+        await inbox.add(connection, session.id, "1", says("5", "hello").message, "waiting")
+        return await leases.take(connection, session.id, "hygiene")
+
+
+async def test_a_holder_that_slept_past_its_lease_cannot_write(world):
+    async with world.running(roles=["compact"]):
+        db = world.ground.db
+        stale = await a_waiting_session(db)
+        async with db.connect() as connection:
+            assert await leases.take(connection, stale.id, "hygiene") is None
+            await connection.execute(sessions.sessions.update().values(leased_until=sa.func.now() - leases.TERM))
+            assert await leases.take(connection, stale.id, "hygiene")
+        lease = Lease(world.runtime, stale, Watch(stale))
+        lease.reply(Reply("from the past"))
+        with pytest.raises(LeaseLost):
+            await lease.commit()
+        assert await unsent(world.ground) == []
+
+
+async def test_a_message_that_arrives_as_the_holder_lets_go_leaves_the_session_due(db):
+    held = await a_waiting_session(db)
+
+    async def let_go():
+        async with db.transaction() as transaction:
+            return await leases.save(transaction, held, held, taken=1, keep=False)
+
+    async with db.transaction() as arriving:
+        await inbox.add(arriving, held.id, "2", says("5", "one more").message, "waiting")
+        leaving = asyncio.create_task(let_go())
+        await asyncio.sleep(0.1)
+    assert (await leaving).due == "hygiene"
+
+
+async def test_with_no_job_ever_reaching_redis_the_sweeper_finds_the_work(world):
+    async with world.running():
+        async with world.ground.db.connect() as connection:
+            session = await sessions.ensure(connection, private(str(world.private.id)))
+            await inbox.add(connection, session.id, "1", says("1", "hello").message, "waiting")
+        world.ground.queues.redis.flushall()
+        assert await world.reply() == "OK."
+        await until(lambda: Worker.all(world.ground.queues.redis))
+        assert sorted(Worker.all(world.ground.queues.redis)[0].queue_names()) == ["agent", "compact", "hygiene"]
+
+
+async def test_an_answer_that_arrives_while_postgres_is_away_is_kept_and_not_paid_for_twice(
+    world, superuser, database_url
+):
+    world.answer = lambda request: Say("worth keeping", delay=0.3)
+    async with world.running():
+        world.private.say("hello")
+        await until(lambda: world.asked)
+        with postgres_away(superuser, database_url):
+            await asyncio.sleep(1)
+        assert await world.reply() == "worth keeping"
+    assert len(world.asked) == 1
+
+
+async def test_a_message_that_fails_every_time_is_set_aside_and_its_chat_goes_on(world, monkeypatch):
+    unpack = admission.unpack
+
+    async def choke(runtime, session, message):
+        assert message.text != "poison"
+        return await unpack(runtime, session, message)
+
+    monkeypatch.setattr(admission, "unpack", choke)
+    monkeypatch.setattr(failures, "MOST_STRIKES", 2)
+    async with world.running():
+        world.private.say("poison")
+        world.private.say("wholesome")
+        assert "set it aside" in await world.reply()
+        assert await world.reply() == "OK."
+        (aside,) = await rows(world.ground, inbox.inbox.select().where(inbox.inbox.c.state == "aside"))
+    assert aside.message.text == "poison"
+    world.logs.clear()
