@@ -68,6 +68,7 @@ class ModelSimulator:
         self.refused = []
         self.bill = defaultdict(Decimal)
         """Dollars by model, for every reply that was begun."""
+        self._spent = set()
         self.tokenizer, self.cache = Tokenizer(scale), Cache()
         self._clock, self._ahead, self._calls, self._script_errors = clock, 0, count(1), []
 
@@ -103,6 +104,10 @@ class ModelSimulator:
 
     @web.middleware
     async def _guard(self, http, handler):
+        if http.transport in self._spent:
+            self._spent.remove(http.transport)
+            http.transport.close()
+            return web.Response()
         given = http.headers.get("authorization", "").removeprefix("Bearer ")
         if self.key is None or given == self.key:
             return await handler(http)
@@ -141,6 +146,8 @@ class ModelSimulator:
         request.answered = time.monotonic()
         if not request.stream:
             return web.Response(body=to_json(form.whole(request, say)), content_type="application/json")
+        if self.flavour == "llama.cpp":  # It promises to keep a connection, and closes it just after a stream.
+            self._spent.add(http.transport)
         return await _stream(http, form, say, *form.events(request, say, body))
 
     def _check(self, form, request):
@@ -188,7 +195,11 @@ class ModelSimulator:
     async def _transcription(self, http):
         form, chat = await http.post(), self._formats["/v1/chat/completions"]
         upload = form.get("file")
-        if not form.get("model") or upload is None or upload.filename.rpartition(".")[2] not in AUDIO_ENDINGS:
+        if (
+            not isinstance(form.get("model"), str)
+            or upload is None
+            or upload.filename.rpartition(".")[2] not in AUDIO_ENDINGS
+        ):
             fail = Fail(400, f"Invalid file format. Supported formats: {list(AUDIO_ENDINGS)}")
             self.refused.append(Refusal(fail.message, 400, None))
             return _failure(chat, fail)

@@ -1,6 +1,5 @@
 """The Chat Completions wire: any compatible server, Gemini, OpenRouter, DeepSeek and Ollama."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ from workers.models.protocol import Completion, Description, Request
 from workers.models.wires import history, ollama
 from workers.models.wires.chat_reply import ChatReader
 from workers.models.wires.chat_request import Quirks, chat_body, is_claude
-from workers.models.wires.connection import Connection
+from workers.models.wires.connection import Connection, encode
 from workers.models.wires.endpoint import Endpoint
 from workers.models.wires.errors import Refused
 from workers.models.wires.think_tags import ThinkFilter
@@ -79,11 +78,11 @@ class ChatCompletions:
     async def _negotiate(self, request: Request, on_text: Callable[[str], None]) -> Completion:
         """Servers do not say beforehand what they take. A refusal is free, and is remembered."""
         quirks = self._quirks
-        long_writes = is_claude(self._endpoint) and request.cache_lifetime == "1h"
+        claude, long_writes = is_claude(self._endpoint), request.cache_lifetime == "1h"
         while True:
             text = ThinkFilter(on_text, starts_thinking=self._starts_thinking)
-            reader = ChatReader(self._origin, text, long_writes=long_writes)
-            body = chat_body(self._endpoint, request, quirks)
+            reader = ChatReader(self._origin, text, claude=claude, long_writes=long_writes)
+            body = encode(chat_body(self._endpoint, request, quirks))
             try:
                 completion = await self._connection.stream("/chat/completions", body, reader)
             except Refused as refusal:
@@ -105,8 +104,6 @@ def _learn(quirks: Quirks, said: str) -> Quirks:
         return replace(quirks, no_stream_options=True)
     if "must alternate" in said:
         return replace(quirks, no_repeated_roles=True)
-    if re.search(r"image input|unknown variant `image_url|not a multimodal|not support (images|vision)", said):
-        return replace(quirks, no_images=True)
     if history.unbound(said):
         return replace(quirks, no_bound_thinking=True)
     return quirks

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Literal
 
 from pydantic import AliasChoices, BaseModel, Field, JsonValue
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from gateway.domain.prompt import Native, ToolCall
 from workers.models.protocol import Completion, Usage
@@ -75,10 +75,11 @@ class _Call:
 
 
 class ChatReader:
-    def __init__(self, origin: str, text: ThinkFilter, *, long_writes: bool) -> None:
+    def __init__(self, origin: str, text: ThinkFilter, *, claude: bool, long_writes: bool) -> None:
         self._origin = origin
         self._text = text
-        self._long_writes = long_writes
+        self._claude = claude
+        self._long_writes = claude and long_writes
         self._calls: list[_Call] = []
         self._thought: list[str] = []
         self._details: list[dict[str, JsonValue]] = []
@@ -119,7 +120,8 @@ class ChatReader:
         reasoning = Reasoning(
             reasoning_content="".join(self._thought), reasoning_details=self._details, extra_content=self._signatures
         ).model_dump_json(exclude_defaults=True)
-        native = Native(self._origin, NO_THINKING if reasoning == "{}" else reasoning)
+        blocks = reasoning if reasoning != "{}" else NO_THINKING if self._claude else None
+        native = Native(self._origin, blocks) if blocks else None
         return Completion(self._text.finish(cut_short=cut_short), calls, native, self._stop, self.usage)
 
     def _add(self, delta: _Delta) -> None:
@@ -178,6 +180,12 @@ def _begins_another(call: _Call, piece: _CallPiece, function: _Function) -> bool
         return False
     if piece.id and call.id and piece.id != call.id:
         return True
-    return function.name != call.name or (
-        "".join(call.arguments).rstrip().endswith("}") and str(function.arguments).startswith("{")
-    )
+    if function.name != call.name:
+        return True
+    if not call.arguments or not call.arguments[-1].rstrip().endswith("}"):
+        return False
+    try:
+        from_json("".join(call.arguments))
+    except ValueError:
+        return False
+    return piece.index is None or bool(function.arguments)

@@ -13,7 +13,6 @@ from workers.models.wires.endpoint import Endpoint
 from workers.models.wires.history import BoundThinking, CallIds
 
 FOREIGN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
-UNSEEN_IMAGE = "\n[An image came with this message, but this model cannot see images.]"
 
 
 class Reasoning(BaseModel):
@@ -31,7 +30,6 @@ class Quirks:
 
     no_max_tokens: bool = False
     no_stream_options: bool = False
-    no_images: bool = False
     no_repeated_roles: bool = False
     no_bound_thinking: bool = False
 
@@ -99,8 +97,6 @@ def _messages(endpoint: Endpoint, request: Request, quirks: Quirks) -> list[Json
         content: object = [_part(message.text, marks.get(index))] if claude else message.text or history.BLANK
         if not isinstance(message, UserMessage):
             sent.append({"role": "tool", "tool_call_id": ids.of_result(message), "content": content})
-        elif message.images and quirks.no_images:
-            sent.append({"role": "user", "content": message.text + UNSEEN_IMAGE})
         elif message.images and (pictures := _pictures(message, request)):
             sent.append({"role": "user", "content": [*pictures, _part(message.text, marks.get(index))]})
         else:

@@ -6,6 +6,7 @@ what the rest of a turn does. So bodies are handed over as bytes, and events are
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
 from typing import Protocol, TypeVar
@@ -21,22 +22,29 @@ from workers.models.wires.endpoint import Endpoint
 from workers.models.wires.errors import Refused, failure
 
 Json = dict[str, object]
+Form = dict[str, tuple[str | None, bytes]]
+"""Multipart fields, each with the name of its file if it is one."""
 Shape = TypeVar("Shape", bound=BaseModel)
 
 CONNECT_SECONDS = 10
 AFTERWORD_SECONDS = 3
 """How long a stream may stay open once the reply is whole. Usage comes then."""
+STALE_SECONDS = 0.5
+"""A connection that closes unanswered within this time was closing already, and nothing was done or billed."""
+MOST_STALE = 8
 LARGEST_EVENT = 32 * 2**20
 # The aiohttp transport is used because httpx's own pool looks at every connection for every request.
-LIMITS = httpx2.Limits(max_connections=None, keepalive_expiry=60)
+# It would take `None` to mean aiohttp's default of 100 connections.
+LIMITS = httpx2.Limits(max_connections=10_000, keepalive_expiry=60)
 TIMEOUT = httpx2.Timeout(None, connect=CONNECT_SECONDS)
-
-_BROKEN = (httpx2.HTTPError, aiohttp.ClientError, OSError)
 
 
 class Sdk(Protocol):
-    async def send(self, url: str, body: bytes | None, headers: Mapping[str, str]) -> httpx2.Response:
-        """POST the body, or GET if there is none. Returns whatever the status, and raises no error of the SDK's."""
+    broken: type[Exception]
+    """What it raises when a connection fails, then or while the response is read."""
+
+    async def send(self, url: str, body: bytes | Form | None, headers: Mapping[str, str]) -> httpx2.Response:
+        """POST the body, or GET if there is none. Returns whatever the status."""
 
     async def close(self) -> None: ...
 
@@ -63,7 +71,8 @@ class Reported(Exception):
         self.body = body
 
 
-def encode(body: object) -> bytes:
+def encode(body: Json) -> bytes:
+    """Encode before waiting: thousands of dictionaries kept through each call keep the garbage collector busy."""
     try:
         return to_json(body)
     except PydanticSerializationError:  # A lone surrogate, which no provider accepts.
@@ -78,7 +87,7 @@ class Connection:
         self._sdk: Sdk | None = None
         self._loading = asyncio.Lock()
 
-    async def stream(self, path: str, body: Json, reader: Reader, headers: Mapping[str, str] = {}) -> Completion:
+    async def stream(self, path: str, body: bytes, reader: Reader, headers: Mapping[str, str] = {}) -> Completion:
         try:
             try:
                 await self._read(path, body, reader, headers)
@@ -92,10 +101,8 @@ class Connection:
             error.usage = reader.usage
             raise
 
-    async def fetch(
-        self, url: str, shape: type[Shape], body: bytes | None = None, headers: Mapping[str, str] = {}
-    ) -> Shape:
-        async with self._exchange(url, body, headers) as (response, _):
+    async def fetch(self, url: str, shape: type[Shape], body: bytes | Form | None = None) -> Shape:
+        async with self._exchange(url, body, {}) as (response, _):
             content = await response.aread()
         try:
             return shape.model_validate_json(content)
@@ -114,9 +121,9 @@ class Connection:
             await self._sdk.close()
             self._sdk = None
 
-    async def _read(self, path: str, body: Json, reader: Reader, headers: Mapping[str, str]) -> None:
+    async def _read(self, path: str, body: bytes, reader: Reader, headers: Mapping[str, str]) -> None:
         clock, patience = asyncio.get_running_loop().time, self._endpoint.timeout
-        async with self._exchange(self.address + path, encode(body), headers) as (response, deadline):
+        async with self._exchange(self.address + path, body, headers) as (response, deadline):
             if "text/event-stream" not in response.headers.get("content-type", ""):
                 await response.aread()
                 try:
@@ -139,12 +146,12 @@ class Connection:
 
     @asynccontextmanager
     async def _exchange(
-        self, url: str, body: bytes | None, headers: Mapping[str, str]
+        self, url: str, body: bytes | Form | None, headers: Mapping[str, str]
     ) -> AsyncIterator[tuple[httpx2.Response, asyncio.Timeout]]:
         sdk, endpoint, response = self._sdk or await self._load(), self._endpoint, None
         try:
             async with asyncio.timeout(endpoint.timeout) as deadline:
-                response = await sdk.send(url, body, headers)
+                response = await _send(sdk, url, body, headers)
                 async with aclosing(response):
                     if not response.is_success:
                         await response.aread()
@@ -156,7 +163,7 @@ class Connection:
             raise failure(endpoint, None, reported.body) from None
         except TimeoutError:
             raise _Interrupted(f"The model {endpoint.model} sent nothing for {endpoint.timeout:g} seconds.") from None
-        except (*_BROKEN, ValidationError):
+        except (httpx2.HTTPError, aiohttp.ClientError, OSError, sdk.broken, ValidationError):
             if response is None:
                 raise Transient(
                     f"The server of {endpoint.model} cannot be reached: check that it runs, and its base_url."
@@ -181,6 +188,24 @@ class Connection:
     def _foreign(self) -> Refused:
         sentence = f"The server of {self._endpoint.model} does not answer as a model's does: check its base_url."
         return Refused(sentence, "")
+
+
+async def _send(sdk: Sdk, url: str, body: bytes | Form | None, headers: Mapping[str, str]) -> httpx2.Response:
+    """A kept connection may be closing just as it is used again. llama.cpp closes each one after a stream."""
+    for _ in range(MOST_STALE):
+        began = time.monotonic()
+        try:
+            return await sdk.send(url, body, headers)
+        except (sdk.broken, aiohttp.ClientError) as error:
+            if time.monotonic() - began > STALE_SECONDS or not _hung_up(error):
+                raise
+    return await sdk.send(url, body, headers)
+
+
+def _hung_up(error: BaseException | None) -> bool:
+    if error is None or isinstance(error, aiohttp.ClientConnectorError):
+        return False
+    return isinstance(error, aiohttp.ClientConnectionError) or _hung_up(error.__cause__)
 
 
 class _Interrupted(Transient):

@@ -47,6 +47,12 @@ class Endpoint:
     """The longest that a call may go without progress, in seconds."""
     effort: str | None = None
     """How hard the model should think. `None` leaves it to the provider."""
+    key_source: str | None = None
+    """The variable that the key was read from, if not the provider's usual one."""
+
+    @property
+    def variable(self) -> str:
+        return self.key_source or key_variable(self.provider)
 
     @property
     def origin(self) -> str:
@@ -71,11 +77,11 @@ class Endpoint:
 
     def key(self) -> str | None:
         """The key to send, if any."""
-        key, preset = (self.api_key or "").strip(), PRESETS[self.provider]
-        if not key and not preset.keyless:
-            raise ModelError(f"The provider {self.provider} needs a key: set {preset.key_variable} in .env.")
+        key = (self.api_key or "").strip()
+        if not key and not PRESETS[self.provider].keyless:
+            raise ModelError(f"The provider {self.provider} needs a key: set {self.variable} in .env.")
         if not (key.isascii() and key.isprintable()):
-            raise ModelError(f"{preset.key_variable} has a character that no key has: copy it again.")
+            raise ModelError(f"{self.variable} has a character that no key has: copy it again.")
         # Compatible servers share OpenAI's variable, which a shell often holds for OpenAI itself.
         if self.provider == "openai-compatible" and _ISSUED_BY_OPENAI.search(key):
             return key if _MAY_SEE_OPENAI_KEYS.fullmatch(urlsplit(self.address()).hostname or "") else None

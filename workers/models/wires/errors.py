@@ -7,8 +7,9 @@ from email.utils import parsedate_to_datetime
 
 from pydantic import BaseModel, JsonValue, TypeAdapter, ValidationError
 
+from workers.context.redact import redact
 from workers.models.protocol import ModelError, OutputTooLarge, Overflow, Transient
-from workers.models.wires.endpoint import Endpoint, key_variable
+from workers.models.wires.endpoint import Endpoint
 
 
 class Refused(ModelError):
@@ -43,7 +44,7 @@ _OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit|overflow|is full)|too many (input |prompt )?tokens|token limit"
     r"|(prompt|input|conversation|messages|request)[ _](is |are |was )?too[ _](long|large|big)"
     r"|max(imum)?[ _](model|prompt|input|sequence)[ _]len|reduce the length|must have less than \d+ tokens"
-    r"|\btokens?\b[^.]{0,60}\bexceed|\b(exceed\w*|longer than)\b[^.]{0,60}\b(tokens|context)\b"
+    r"|\btokens?\b[^.\n]{0,60}\bexceed|\b(exceed\w*|longer than)\b[^.\n]{0,60}\b(tokens|context)\b"
 )
 _WINDOW = re.compile(
     r"(?:maximum context length (?:is|of)|maximum (?:prompt|model) length (?:is|of)|tokens allowed|context size"
@@ -76,7 +77,7 @@ def failure(endpoint: Endpoint, status: int | None, body: str, retry_after: str 
     if status == 429 or _RATE.search(text):
         return Transient(f"The provider of {model} is limiting how fast it may be used.", _wait(retry_after, text))
     if status == 401 or _BAD_KEY.search(text):
-        variable = key_variable(endpoint.provider)
+        variable = endpoint.variable
         if endpoint.key() is None:
             return ModelError(f"The server of {model} wants a key: set {variable} to the key of that server.")
         return ModelError(f"The provider of {model} refused the key: check {variable}.")
@@ -141,5 +142,5 @@ def _quotable(said: str, key: str | None) -> str:
     """The provider's own words in brackets, less any address, key or id."""
     if key and key.strip():
         said = said.replace(key.strip(), "…")
-    words = "".join(filter(str.isprintable, " ".join(_MAYBE_SECRET.sub("…", said).split())))
+    words = "".join(filter(str.isprintable, " ".join(_MAYBE_SECRET.sub("…", redact(said)).split())))
     return f" ({words[:200].rstrip('. ')})" if words else ""

@@ -15,7 +15,7 @@ from gateway.domain.prompt import AssistantMessage, PromptMessage, ToolCall, Too
 from workers.models.protocol import ModelError, Request
 
 NO_THINKING = "null"
-"""The blocks of a reply in which the model chose not to think, as opposed to one whose thinking was lost."""
+"""The blocks of a reply in which Claude chose not to think, as opposed to one whose thinking was lost."""
 BLANK = "(empty)"
 """Stands for a text that some providers refuse to take empty."""
 RESUME = files("workers.models.wires").joinpath("resume.txt").read_text(encoding="utf-8").strip()

@@ -10,7 +10,7 @@ from gateway.domain.prompt import AssistantMessage, ToolCall, ToolMessage, UserM
 from workers.models.protocol import Completion, Description, ModelError, Request
 from workers.models.wires import history
 from workers.models.wires.breakpoints import breakpoints, cache_control
-from workers.models.wires.connection import Connection, Json
+from workers.models.wires.connection import Connection, Json, encode
 from workers.models.wires.endpoint import Endpoint
 from workers.models.wires.errors import Refused
 from workers.models.wires.history import BoundThinking, CallIds
@@ -56,6 +56,13 @@ class Messages:
         await self._connection.close()
 
     async def _send(self, request: Request, on_text: Callable[[str], None], *, strip: bool) -> Completion:
+        checkpoint = request.prompt.checkpoint
+        summary = checkpoint.blocks if checkpoint and checkpoint.origin == self._origin else None
+        body, reader = self._body(request, summary, strip=strip), MessagesReader(self._origin, on_text)
+        headers = COMPACTION_BETA if summary or request.compact else {}
+        return await self._connection.stream("/messages", body, reader, headers)
+
+    def _body(self, request: Request, summary: str | None, *, strip: bool) -> bytes:
         prompt = request.prompt
         messages = self._messages(request, BoundThinking.of(prompt.messages, self._origin, strip=strip))
         body: Json = {"model": self._endpoint.model, "stream": True, "max_tokens": request.max_tokens}
@@ -70,14 +77,12 @@ class Messages:
             if request.cache_key:
                 system["cache_control"] = cache_control(request.cache_lifetime == "1h")
             body["system"] = [system]
-        headers = {}
         if request.compact:
-            body["compaction"], headers = {"type": "summarize"}, COMPACTION_BETA
-        if prompt.checkpoint and prompt.checkpoint.origin == self._origin:
-            messages.insert(0, {"role": "assistant", "content": from_json(prompt.checkpoint.blocks)})
-            headers = COMPACTION_BETA
+            body["compaction"] = {"type": "summarize"}
+        if summary:
+            messages.insert(0, {"role": "assistant", "content": from_json(summary)})
         body["messages"] = messages
-        return await self._connection.stream("/messages", body, MessagesReader(self._origin, on_text), headers)
+        return encode(body)
 
     def _thinking(self, max_tokens: int) -> Json:
         effort = self._endpoint.effort

@@ -16,6 +16,7 @@ QUOTES = 3
 LINE_TOKENS = 80
 DISCLAIMER = "I am the offline stand-in, no language model."
 
+_ADDED = re.compile(r"(?s)<(pith:\w+)[^<>]*>.*?</\1>")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{2,}")
 
 
@@ -71,11 +72,11 @@ def _rarity(lines: list[str]) -> dict[str, float]:
 
 
 def _answer(prompt: Prompt) -> str:
-    """Excerpts may ride on the newest message, so the request is its last line outside any tagged block."""
+    """Excerpts may ride on the newest message, so the request is its last line outside Pith's own blocks."""
     newest = next(message.text for message in reversed(prompt.messages) if isinstance(message, UserMessage))
-    asked = "".join(_lines(re.sub(r"(?s)<(\w+)[^<>]{0,200}>.*</\1>", "", newest))[-1:])
+    asked = "".join(_lines(_ADDED.sub("", newest))[-1:])
     shown = "\n".join(message.text for message in prompt.messages if not isinstance(message, AssistantMessage))
-    lines = [line for line in _lines(shown) if line != asked]
+    lines = [line for line in _lines(shown) if line != asked and not line.startswith(("<pith:", "</pith:"))]
     rarity, wanted = _rarity(lines), _words(asked)
     scores = {line: math.fsum(rarity[word] ** 2 for word in _words(line) & wanted) for line in reversed(lines)}
     best = sorted(scores, key=scores.__getitem__, reverse=True)[:QUOTES]

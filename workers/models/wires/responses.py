@@ -11,7 +11,7 @@ from gateway.domain.prompt import AssistantMessage, Native, ToolCall, UserMessag
 from workers.models.protocol import Completion, Description, Request, Usage
 from workers.models.wires import history
 from workers.models.wires.breakpoints import breakpoints
-from workers.models.wires.connection import Connection, Json, Reported
+from workers.models.wires.connection import Connection, Json, Reported, encode
 from workers.models.wires.endpoint import Endpoint
 from workers.models.wires.history import CallIds
 
@@ -44,7 +44,7 @@ class Responses:
     async def close(self) -> None:
         await self._connection.close()
 
-    def _body(self, request: Request) -> Json:
+    def _body(self, request: Request) -> bytes:
         body: Json = {
             "model": self._endpoint.model,
             "stream": True,
@@ -70,7 +70,7 @@ class Responses:
                 }
                 for tool in request.prompt.tools
             ]
-        return body
+        return encode(body)
 
     def _input(self, request: Request) -> list[Json]:
         marked = self._version >= FIRST_WITH_BREAKPOINTS and bool(request.cache_key)
@@ -184,8 +184,8 @@ class _Reader:
         while items and items[-1].get("type") == "reasoning":
             items.pop()
         reasoning = [item.get("encrypted_content") for item in items if item.get("type") == "reasoning"]
-        blocks = to_json(items).decode() if reasoning and all(reasoning) else history.NO_THINKING
-        return Completion("".join(self._text), calls, Native(self._origin, blocks), self._stop, self.usage)
+        native = Native(self._origin, to_json(items).decode()) if reasoning and all(reasoning) else None
+        return Completion("".join(self._text), calls, native, self._stop, self.usage)
 
     def _say(self, piece: str, item: int) -> None:
         if self._text and item != self._speaking:

@@ -6,21 +6,26 @@ from typing import cast
 import anthropic
 import httpx2
 
-from workers.models.wires.connection import LIMITS, TIMEOUT
+from workers.models.wires.connection import LIMITS, TIMEOUT, Form
 
 
 class AnthropicSdk:
+    broken: type[Exception] = anthropic.APIConnectionError
+
     def __init__(self, address: str, key: str | None) -> None:
         http = anthropic.DefaultAioHttpClient(limits=LIMITS, follow_redirects=False)
         self._client = anthropic.AsyncAnthropic(
             api_key=key, base_url=address, max_retries=0, timeout=TIMEOUT, http_client=http, open_telemetry=False
         )
 
-    async def send(self, url: str, body: bytes | None, headers: Mapping[str, str]) -> httpx2.Response:
+    async def send(self, url: str, body: bytes | Form | None, headers: Mapping[str, str]) -> httpx2.Response:
         options = anthropic.RequestOptions(headers=headers)
         try:
             if body is None:
                 return await self._client.get(url, cast_to=httpx2.Response, options=options)
+            if not isinstance(body, bytes):
+                options["headers"] = {**options["headers"], "Content-Type": "multipart/form-data"}
+                return await self._client.post(url, cast_to=httpx2.Response, files=body, options=options)
             # Asked for the response itself, the SDK hands it over unread and never makes the stream class.
             stream = anthropic.AsyncStream[object]
             response = await self._client.post(
@@ -29,8 +34,6 @@ class AnthropicSdk:
             return cast(httpx2.Response, response)
         except anthropic.APIStatusError as error:
             return error.response
-        except anthropic.APIConnectionError as error:
-            raise ConnectionError from error
 
     async def close(self) -> None:
         await self._client.close()

@@ -6,10 +6,12 @@ from typing import cast
 import httpx2
 import openai
 
-from workers.models.wires.connection import LIMITS, TIMEOUT
+from workers.models.wires.connection import LIMITS, TIMEOUT, Form
 
 
 class OpenAiSdk:
+    broken: type[Exception] = openai.APIConnectionError
+
     def __init__(self, address: str, key: str | None, *, own: bool) -> None:
         http = openai.DefaultAioHttpClient(limits=LIMITS, follow_redirects=False)
         # Given no key, the SDK would take OpenAI's from the environment.
@@ -24,11 +26,14 @@ class OpenAiSdk:
         }
         self._headers["Authorization"] = f"Bearer {key}" if key else openai.omit
 
-    async def send(self, url: str, body: bytes | None, headers: Mapping[str, str]) -> httpx2.Response:
+    async def send(self, url: str, body: bytes | Form | None, headers: Mapping[str, str]) -> httpx2.Response:
         options = openai.RequestOptions(headers={**self._headers, **headers})
         try:
             if body is None:
                 return await self._client.get(url, cast_to=httpx2.Response, options=options)
+            if not isinstance(body, bytes):
+                options["headers"] = {**options["headers"], "Content-Type": "multipart/form-data"}
+                return await self._client.post(url, cast_to=httpx2.Response, files=body, options=options)
             # Asked for the response itself, the SDK hands it over unread and never makes the stream class.
             stream = openai.AsyncStream[object]
             response = await self._client.post(
@@ -37,8 +42,6 @@ class OpenAiSdk:
             return cast(httpx2.Response, response)
         except openai.APIStatusError as error:
             return error.response
-        except openai.APIConnectionError as error:
-            raise ConnectionError from error
 
     async def close(self) -> None:
         await self._client.close()

@@ -1,10 +1,9 @@
 """Speech to text, on an OpenAI-compatible /audio/transcriptions."""
 
-import httpx2
 from pydantic import BaseModel
 
 from workers.models.protocol import ModelError, Overflow
-from workers.models.wires.connection import Connection
+from workers.models.wires.connection import Connection, Form
 from workers.models.wires.endpoint import Endpoint
 
 LARGEST_AUDIO = 25 * 2**20
@@ -25,10 +24,9 @@ async def transcribe(endpoint: Endpoint, name: str, audio: bytes) -> str:
     if ending in ("oga", "opus"):  # Telegram's names for Ogg, which not every server knows.
         ending = "ogg"
     connection = Connection(endpoint)
-    url = f"{connection.address}/audio/transcriptions"
-    form = httpx2.Request("POST", url, data={"model": endpoint.model}, files={"file": (f"audio.{ending}", audio)})
+    form: Form = {"model": (None, endpoint.model.encode()), "file": (f"audio.{ending}", audio)}
     try:
-        heard = await connection.fetch(url, _Transcript, form.read(), {"Content-Type": form.headers["content-type"]})
+        heard = await connection.fetch(f"{connection.address}/audio/transcriptions", _Transcript, form)
     except Overflow:
         raise too_long from None
     finally:
