@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import structlog
-from pydantic import ValidationError
 
 from gateway.domain.chat import Platform
 from gateway.domain.command import Command
@@ -49,10 +48,8 @@ class DiscordAdapter:
             me, application = await rest.log_in(self._token)
             self._login = _Login(rest, me, first_start(await self._publish(rest)), Sender(rest, me.id))
         except Refused as refusal:
-            reason = f"discord.api_url refused the bot's login with status {refusal.status}."
+            reason = f"discord.api_url does not answer as Discord's API does: logging in gave status {refusal.status}."
             raise Problem(WRONG_TOKEN if refusal.status == 401 else reason) from None
-        except ValidationError:
-            raise Problem("What answers at discord.api_url is not Discord's API.") from None
         finally:
             if self._login is None:
                 await rest.close()

@@ -80,9 +80,12 @@ def _ids(listed: Iterable[str]) -> frozenset[int]:
 class Gap:
     """All that one READY has left to read. Its plan is made before any later event can move a bookmark."""
 
-    def __init__(self, rest: Rest, directory: Directory, plan: asyncio.Task[Plan], guilds: Iterable[int]) -> None:
+    def __init__(
+        self, rest: Rest, directory: Directory, me: int, plan: asyncio.Task[Plan], guilds: Iterable[int]
+    ) -> None:
         self._rest = rest
         self._directory = directory
+        self._me = me
         self._plan = plan
         self._awaited = set(guilds)
         self._described = asyncio.Event()
@@ -120,10 +123,28 @@ class Gap:
         if after is None:
             return
         self._read.add(place.id)
+        if place.id not in plan.bookmarks and (after := await self._unanswered_after(place, after)) is None:
+            return
+        async for post in self._posts(place, after):
+            if until and post.id >= until:
+                return
+            yield post
+
+    async def _unanswered_after(self, place: Place, after: int) -> int | None:
+        """With no bookmark, the bot's own last word stands for one. `None` if nobody has spoken since.
+
+        What came before it was refused, or answered from a database that is gone.
+        """
+        news = False
+        async for post in self._posts(place, after):
+            if post.author.id == self._me and not post.flags & wire.LOADING:
+                after, news = post.id, False
+            news = news or post.by_a_person
+        return after if news else None
+
+    async def _posts(self, place: Place, after: int) -> AsyncIterator[wire.Post]:
         while page := await persist(partial(self._rest.history, place.id, after)):
             for post in page:
-                if until and post.id >= until:
-                    return
                 yield post
             if len(page) < PAGE or page[-1].id <= after:
                 break

@@ -53,6 +53,11 @@ class Directory:
         self.servers: dict[int, Server] = {}
         self.channels: dict[int, wire.Channel] = {}
 
+    def expect(self, guilds: Iterable[int]) -> None:
+        """READY names the servers, and each is described later."""
+        for guild in guilds:
+            self.servers.setdefault(guild, Server())
+
     def note_guild(self, guild: wire.Guild) -> None:
         if guild.unavailable:
             return

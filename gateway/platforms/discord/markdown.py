@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from functools import cache
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
 
 TABLE_WIDTH = 64
 """A wider table would wrap in a code block, so it becomes a list."""
 
 _MAX_NESTING = 40
+_MAX_TOKENS = 12_000
+_MAX_LINK_CHARACTERS = 50_000
 _WEB = re.compile(r"https?://[^\s<>]+")
 _LOOKS_LIKE_MARKUP = re.compile(
     r"""(?P<kept>https?://[^\s<>]+|<a?:\w+:\d+>)
@@ -48,12 +51,15 @@ def escape(text: str) -> str:
 
 
 def render(markdown: str) -> list[Block]:
+    """What is past the limits, or would come out blank, is shown as it was written."""
     tokens = _parser().parse(markdown)
-    # The parser drops what lies deeper than its limit, and emphasis can nest past Python's.
-    levels = (each.level for token in tokens for each in (token, *(token.children or ())))
-    if max(levels, default=0) < _MAX_NESTING - 1:
-        linked = {str(each.attrs.get("href") or each.attrs.get("src")) for t in tokens for each in t.children or ()}
-        source = _Source(re.split(r"\r\n?|\n", markdown), linked)
+    flat = [each for token in tokens for each in (token, *(token.children or ()))]
+    links = [_target(each) for each in flat if each.attrs]
+    # The parser drops what lies deeper than its limit. And a short text can stand for a huge one, through a table's
+    # missing cells or one long link used many times.
+    shallow = all(each.level < _MAX_NESTING - 1 for each in flat)
+    if shallow and len(flat) <= _MAX_TOKENS and sum(map(len, links)) <= _MAX_LINK_CHARACTERS:
+        source = _Source(re.split(r"\r\n?|\n", markdown), set(links))
         if blocks := [block for block in _blocks(Node(tokens).children, source) if block.text.strip()]:
             return blocks
     return [Block(_lines(escape(markdown.strip())))] if markdown.strip() else []
@@ -147,7 +153,7 @@ def _link(label: str, node: Node) -> str:
     return f"{label} ({f'<{url}>' if _WEB.fullmatch(url) else escape(url)}){title}".lstrip()
 
 
-def _target(node: Node) -> str:
+def _target(node: Node | Token) -> str:
     return str(node.attrs.get("href") or node.attrs.get("src") or "")
 
 

@@ -19,7 +19,7 @@ from gateway.platforms.port import Delivery, NotNow
 
 log = structlog.get_logger()
 
-TICK_SECONDS = 0.2
+TICK_SECONDS = 0.3
 """Nothing at all is shown for a turn shorter than this."""
 QUIET_SECONDS = 1.4
 """A turn shorter than this costs no message but its reply."""
@@ -30,6 +30,7 @@ PATIENCE_SECONDS = 0.3
 WRITES = Pace(1.5)
 """A channel takes about five messages or edits in five seconds. This leaves one for the reply."""
 
+_REPLIES = Pace(2.5)  # After two of them in a row, previews stay out of that channel for five seconds.
 _TYPING = Pace(8)  # It shows for ten seconds.
 _OVERALL = Pace(1 / 15, burst=10)  # Of 50 requests a second.
 
@@ -64,7 +65,11 @@ class Previews:
         self._drafts: dict[tuple[int, int], _Draft] = {}
         self._first_heard: Recent[int, int] = Recent(50_000)
         self._taken: Recent[str, int | None] = Recent(2000)
+        """For each delivery, the preview that it took over."""
+        self._sought: Recent[str, None] = Recent(2000)
+        """The deliveries whose preview has to be looked for."""
         self._made: Recent[int, None] = Recent(2000)
+        """The previews that this process knows to be spoken for."""
         self._painters: set[asyncio.Task[None]] = set()
 
     def heard(self, channel: int, message: int) -> None:
@@ -77,7 +82,7 @@ class Previews:
 
     def spend(self, channel: int) -> None:
         """Count a reply's message, so that previews make way."""
-        self._budget.spend(channel, WRITES)
+        self._budget.spend(channel, _REPLIES)
 
     def show(self, preview: Preview) -> None:
         key = (preview.session_id, preview.turn)
@@ -94,7 +99,7 @@ class Previews:
         reply, channel = delivery.reply, Place.at(delivery.address).id
         if reply.turn is None or delivery.key in self._taken:
             return self._taken.get(delivery.key)
-        message, unsure = None, self._inherited(channel, reply.answers)
+        message, unsure = None, delivery.key in self._sought or self._inherited(channel, reply.answers)
         if draft := self._drafts.pop((delivery.session_id, reply.turn), None):
             try:
                 async with asyncio.timeout(PATIENCE_SECONDS), draft.busy:
@@ -105,6 +110,7 @@ class Previews:
             finally:
                 draft.ended = True
         if unsure and not message:
+            self._sought[delivery.key] = None
             message = await self._find(channel, reply.answers, text)
         self._taken[delivery.key] = message
         return message

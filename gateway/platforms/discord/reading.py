@@ -144,9 +144,11 @@ class Reader:
 
         lines = [_EMOJI.sub(r"\1", _MENTION.sub(name, body.content)).strip()]
         lines += [f"[sticker: {sticker.name}]" for sticker in body.sticker_items]
-        lines += [f"{embed.title}\n{embed.description}".strip() for embed in body.embeds if embed.type == "rich"]
+        lines += [
+            text or "" for embed in body.embeds if embed.type == "rich" for text in (embed.title, embed.description)
+        ]
         if body.poll:
-            choices = " / ".join(answer.poll_media.text for answer in body.poll.answers)
+            choices = " / ".join(answer.poll_media.text or "" for answer in body.poll.answers)
             lines.append(f"[poll: {body.poll.question.text} {choices}]")
         return storable("\n".join(filter(None, lines)))
 

@@ -78,6 +78,7 @@ class Receiver:
     ) -> None:
         self._settings = settings
         self._commands = commands
+        self._me = me.id
         self._first_start = first_start
         self._rest = rest
         self._sender = sender
@@ -90,6 +91,7 @@ class Receiver:
         self._texts: Recent[int, int] = Recent(10_000)
         """A hash of each message's text, which tells an edit from a link's preview or a pin."""
         self._pastes: Recent[int, list[wire.Post]] = Recent(200)
+        """For each piece of a paste, all its pieces."""
 
     async def run(self) -> NoReturn:
         try:
@@ -125,22 +127,21 @@ class Receiver:
         async def plan() -> Plan:
             return Plan.make(await self._intake.bookmarks(), self._settings, self._first_start, datetime.now(UTC))
 
-        self._gap = Gap(self._rest, self._directory, self._tasks.create_task(plan()), guilds)
+        self._directory.expect(guilds)
+        self._gap = Gap(self._rest, self._directory, self._me, self._tasks.create_task(plan()), guilds)
         self._tasks.create_task(self._sweep(self._gap))
 
     async def _sweep(self, gap: Gap) -> None:
-        try:
-            async for place in gap.places():
-                if gap is not self._gap:
-                    break
-                self._add(place.id, place.guild, place)
-        except ValidationError as error:
-            _log_unreadable(error)
+        async for place in gap.places():
+            if gap is not self._gap:
+                break
+            self._add(place.id, place.guild, place)
 
     def _on_guild(self, guild: wire.Guild) -> None:
+        returning = guild.id in self._directory.servers
         self._directory.note_guild(guild)
-        if self._gap and not self._gap.guild_arrived(guild.id):
-            self._begin_gap([])  # The server is new to the bot, or back from an outage of its own.
+        if self._gap and not self._gap.guild_arrived(guild.id) and returning:
+            self._begin_gap([])  # The server is back from an outage of its own.
 
     def _on_post(self, post: wire.Post) -> None:
         if post.by_a_person:
@@ -218,6 +219,7 @@ class Receiver:
         return Place.of(channel, guild)
 
     async def _catch_up(self, gap: Gap, place: Place, user: int | None, until: int | None = None) -> None:
+        """The history leaves out a speaker's roles, which are looked up where access or a command depends on them."""
         members: dict[int, wire.Member | None] = {}
         pieces: list[wire.Post] = []
 
@@ -272,12 +274,8 @@ def _parsed(kind: type[P], listener: Callable[[P], None]) -> Callable[[object], 
         try:
             payload = kind.model_validate(data)
         except ValidationError as error:
-            _log_unreadable(error)
+            log.info("discord.payload_skipped", kind=error.title, fields=[each["loc"] for each in error.errors()])
         else:
             listener(payload)
 
     return parse
-
-
-def _log_unreadable(error: ValidationError) -> None:
-    log.info("discord.payload_skipped", kind=error.title, fields=[each["loc"] for each in error.errors()])

@@ -2,18 +2,22 @@
 
 import asyncio
 import io
+import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import aiohttp
 import discord
 from discord.http import HTTPClient, Route
+from pydantic import ValidationError
 
 from gateway.platforms.discord import wire
 from gateway.platforms.port import NotNow
 from gateway.store.files import File
+
+P = TypeVar("P", bound=wire.Payload)
 
 PAGE = 100
 Json = Mapping[str, object]
@@ -33,6 +37,13 @@ class Refused(Exception):
         super().__init__(f"{reason} ({status})")
         self.status = status
         self.code = code
+
+
+def _read(kind: type[P], data: object) -> P:
+    try:
+        return kind.model_validate(data)
+    except ValidationError:
+        raise Refused(200, 0, f"The answer is no {kind.__name__} of Discord's") from None
 
 
 class Rest(HTTPClient):
@@ -72,43 +83,43 @@ class Rest(HTTPClient):
 
     async def log_in(self, token: str) -> tuple[wire.User, int]:
         """The bot's user, and the id of its application."""
-        me = wire.User.model_validate(await self.static_login(token))
-        self._application = wire.Thing.model_validate(await self.application_info()).id
+        me = _read(wire.User, await self.static_login(token))
+        self._application = _read(wire.Thing, await self.application_info()).id
         return me, self._application
 
     async def publish(self, definitions: Sequence[Json]) -> list[int]:
         """Replace the slash commands. One that was there before keeps its id."""
         route = Route("PUT", "/applications/{application_id}/commands", application_id=self._application)
-        return [int(command["id"]) for command in await self.request(route, json=definitions) if "id" in command]
+        return [_read(wire.Thing, command).id for command in await self.request(route, json=definitions) or ()]
 
     async def entrance(self) -> wire.Entrance:
-        return wire.Entrance.model_validate(await self.request(Route("GET", "/gateway/bot")))
+        return _read(wire.Entrance, await self.request(Route("GET", "/gateway/bot")))
 
     async def channel(self, channel: int) -> wire.Channel:
-        return wire.Channel.model_validate(await self.get_channel(channel))
+        return _read(wire.Channel, await self.get_channel(channel))
 
     async def private_channel(self, user: int) -> wire.Channel:
-        return wire.Channel.model_validate(await self.start_private_message(user))
+        return _read(wire.Channel, await self.start_private_message(user))
 
     async def member(self, guild: int, user: int) -> wire.Member:
-        return wire.Member.model_validate(await self.get_member(guild, user))
+        return _read(wire.Member, await self.get_member(guild, user))
 
     async def archived_threads(self, channel: int, before: datetime | None) -> wire.Threads:
         page = await self.get_public_archived_threads(channel, before.isoformat() if before else None)
-        return wire.Threads.model_validate(page)
+        return _read(wire.Threads, page)
 
     async def history(self, channel: int, after: int) -> list[wire.Post]:
         """One page of the messages that follow `after`, oldest first."""
         page = await self.logs_from(channel, PAGE, after=after)
-        return sorted(map(wire.Post.model_validate, page), key=lambda post: post.id)
+        return sorted((_read(wire.Post, post) for post in page), key=lambda post: post.id)
 
     async def post(self, channel: int, message: int) -> wire.Post:
-        return wire.Post.model_validate(await self.get_message(channel, message))
+        return _read(wire.Post, await self.get_message(channel, message))
 
     async def create(self, channel: int, body: Json, nonce: str, file: File | None = None) -> int:
         """For a few minutes, the same nonce gives the same message back and makes no second one."""
         route = Route("POST", "/channels/{channel_id}/messages", channel_id=channel)
-        return int((await self._write(route, {**body, "nonce": nonce, "enforce_nonce": True}, file))["id"])
+        return _read(wire.Thing, await self._write(route, {**body, "nonce": nonce, "enforce_nonce": True}, file)).id
 
     async def edit(self, channel: int, message: int, body: Json) -> None:
         path = "/channels/{channel_id}/messages/{message_id}"
@@ -121,7 +132,7 @@ class Rest(HTTPClient):
         await self.request(route, json={"type": 5, "data": {"flags": wire.EPHEMERAL if ephemeral else 0}})
 
     async def response(self, token: str) -> wire.Body:
-        return wire.Body.model_validate(await self.request(self._webhook("GET", token, "/messages/@original")))
+        return _read(wire.Body, await self.request(self._webhook("GET", token, "/messages/@original")))
 
     async def respond(self, token: str, body: Json, file: File | None = None) -> None:
         await self._write(self._webhook("PATCH", token, "/messages/@original"), body, file)
@@ -133,13 +144,13 @@ class Rest(HTTPClient):
         path = "/webhooks/{webhook_id}/{webhook_token}" + rest
         return Route(method, path, webhook_id=self._application, webhook_token=token)
 
-    async def _write(self, route: Route, body: Json, file: File | None = None, flags: int = 0) -> Any:
+    async def _write(self, route: Route, body: Json, file: File | None = None, flags: int = 0) -> object:
         """All text leaves through here, so nothing pings anyone, and Discord visits no link that a model wrote."""
         body = {**body, "allowed_mentions": {"parse": []}, "flags": flags | _SUPPRESS_EMBEDS}
         if file is None:
             return await self.request(route, json=body)
         upload = discord.File(io.BytesIO(file.content), file.path.rpartition("/")[2])
-        payload = discord.utils._to_json({**body, "attachments": [upload.to_dict(0)]})
+        payload = json.dumps({**body, "attachments": [upload.to_dict(0)]})
         form: list[dict[str, object]] = [
             {"name": "payload_json", "value": payload},
             {"name": "files[0]", "value": upload.fp, "filename": upload.filename},

@@ -22,6 +22,7 @@ from gateway.platforms.port import Arrival, Delivery, NotNow, Send, Undeliverabl
 log = structlog.get_logger()
 
 _NO_PERMISSION = 50013
+_NOTES_FROM = 100  # Past any part's number, so that a note has a nonce of its own.
 _ANSWERED_PRIVATELY = "-# Answered in private."
 
 
@@ -64,8 +65,9 @@ class Sender:
                     raise
                 name = escape(part.file.path[-100:])
                 note = f"-# Discord refused {name}: it is too large, or the bot may not attach files here."
-                await self._route(delivery, number, replace(part, file=None))
-                await self._route(delivery, number + 100, Part(note))
+                await self._route(delivery, number, replace(part, text=part.text or note, file=None))
+                if part.text:
+                    await self._route(delivery, number + _NOTES_FROM, Part(note))
         except Refused as refusal:
             if refusal.status == 401:
                 raise NotNow from None  # The token was reset. The reply can go once the operator sets the new one.

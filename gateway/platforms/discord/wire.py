@@ -114,12 +114,12 @@ class Upload(Payload):
 
 class Embed(Payload):
     type: str = "rich"
-    title: str = ""
-    description: str = ""
+    title: str | None = None
+    description: str | None = None
 
 
 class PollText(Payload):
-    text: str = ""
+    text: str | None = None
 
 
 class PollAnswer(Payload):
