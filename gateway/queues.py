@@ -12,13 +12,14 @@ from rq.serializers import JSONSerializer
 Role = Literal["hygiene", "agent", "compact"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
-Job = Literal["hygiene", "agent", "compact", "command"]
+Job = Literal["hygiene", "agent", "compact", "index", "command"]
 """`command` takes an inbox row's id. The others take a session's."""
 
 _QUEUE_OF: dict[Job, Role] = {
     "hygiene": "hygiene",
     "agent": "agent",
     "compact": "compact",
+    "index": "compact",
     "command": "hygiene",
 }
 

@@ -5,10 +5,10 @@ from typing import TypeVar
 
 import psycopg
 import uvloop
-from gateway.settings.files import default_home, load
 
 from gateway.domain.problem import Problem
 from gateway.ground import Ground, open_ground
+from gateway.settings.files import default_home, load
 from gateway.settings.schema import Config
 from gateway.store.database import DATABASE_DOWN
 from gateway.store.migrate import migrate
@@ -20,7 +20,8 @@ T = TypeVar("T")
 def on_ground(action: Callable[[Ground], Awaitable[T]], config: Config | None = None) -> T:
     """Run `action` with the servers up and the schema current."""
     config = config or load(default_home())
-    with private_services(config.home, config.secrets.get("DATABASE_URL"), config.secrets.get("REDIS_URL")) as urls:
+    database_url, redis_url = config.secrets.get("DATABASE_URL"), config.secrets.get("REDIS_URL")
+    with private_services(config.home, database_url, redis_url) as urls:
         return uvloop.run(_run(action, config, urls.database, urls.redis))
 
 

@@ -4,6 +4,8 @@ import time
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import structlog
+
 from gateway.domain.problem import Problem
 from gateway.domain.session import Measure
 from workers import admission, briefing, failures, step, upkeep
@@ -23,6 +25,8 @@ from workers.tools.tool import Scope
 _SQUEEZES = (1, 0.5, 0.25, 0.1)
 """After each overflow in a row, the share of its size that a session is treated as having room for."""
 
+log = structlog.get_logger()
+
 
 async def run(runtime: Runtime, session_id: int) -> None:
     await under_lease(runtime, session_id, "agent", _attend)
@@ -32,6 +36,7 @@ async def _attend(lease: Lease) -> None:
     if failures.is_hopeless(lease.session):
         await failures.set_aside(lease)
         return
+    structlog.contextvars.bind_contextvars(message=lease.turn.request.id)
     async with showing_progress(lease) as progress:
         await _Turn(lease, progress).take()
 
@@ -49,8 +54,10 @@ class _Turn:
         except Stopped:
             end_turn(lease, "Stopped.", (await lease.history()).entries)
         except Problem as problem:
+            log.warning("turn ended early", cause=str(problem))
             end_turn(lease, str(problem), (await lease.history()).entries)
         await self._commit(keep=False)
+        log.info("answered")
 
     async def _loop(self) -> None:
         lease = self.lease
@@ -161,5 +168,5 @@ class _Turn:
     async def _commit(self, *, keep: bool = True) -> None:
         await self.lease.commit(keep=keep)
         session = self.lease.session
-        await invite_compactor(self.runtime, session, self.said_before, (await self._sizing()).limits)
+        await invite_compactor(self.runtime, session, self.said_before, await self._sizing())
         self.said_before = session.said_tokens

@@ -6,7 +6,6 @@ from gateway.domain.session import Session
 from gateway.store import sessions, summaries
 from workers.compaction import Compaction
 from workers.context import spans
-from workers.context.policy import IN_SIGHT
 from workers.context.summary import weight
 from workers.recall.index import catch_up
 from workers.runtime import Runtime
@@ -21,13 +20,12 @@ IN_USE = timedelta(days=7)
 async def run(runtime: Runtime, session_id: int) -> None:
     async with runtime.db.connect() as connection:
         session = await sessions.get(connection, session_id)
-    if session is None:
-        return
-    try:
-        if runtime.config.settings.compression.engine == "summary" and await _may_spend(runtime, session):
-            await _prepare(runtime, session)
-    finally:
-        await catch_up(runtime.db, session_id)
+    if session and runtime.config.settings.compression.engine == "summary" and await _may_spend(runtime, session):
+        await _prepare(runtime, session)
+
+
+async def index(runtime: Runtime, session_id: int) -> None:
+    await catch_up(runtime.db, session_id)
 
 
 async def _may_spend(runtime: Runtime, session: Session) -> bool:
@@ -42,10 +40,7 @@ async def _may_spend(runtime: Runtime, session: Session) -> bool:
 
 
 async def _prepare(runtime: Runtime, session: Session) -> None:
-    sizing = await sizing_of(runtime, session)
-    in_sight = sizing.gauge.size(session.tokens) >= sizing.limits.due_at * IN_SIGHT
-    if not in_sight and session.said_tokens <= session.tokens:
-        return  # nothing has ever left the view
+    in_sight = (await sizing_of(runtime, session)).cut_in_sight(session)
     history = await runtime.histories.load(runtime.db, session)
     if not in_sight and not history.cut.digested:
         return

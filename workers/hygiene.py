@@ -4,6 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
+import structlog
+
 from gateway.domain.problem import Problem
 from workers import admission, erasure, failures, upkeep
 from workers.commands.dispatch import run_in_order
@@ -12,6 +14,8 @@ from workers.lease import Lease, under_lease
 from workers.progress import showing_progress
 from workers.runtime import Runtime
 from workers.sizing import invite_compactor, sizing_of
+
+log = structlog.get_logger()
 
 
 async def run(runtime: Runtime, session_id: int) -> None:
@@ -45,5 +49,6 @@ async def _attend(lease: Lease) -> None:
                 async with showing_progress(lease):
                     await upkeep.at_hard_line(lease, sizing, "hygiene")
         lease.set_turn(replace(lease.turn, checked=True))
+        log.info("admitted", message=lease.turn.request.id, tokens=lease.session.tokens)
     await lease.commit(keep=False)
-    await invite_compactor(lease.runtime, lease.session, said_before, sizing.limits)
+    await invite_compactor(lease.runtime, lease.session, said_before, sizing)

@@ -25,8 +25,12 @@ JOBS: dict[str, Callable[[Runtime, int], Awaitable[None]]] = {
     "pith.hygiene": hygiene.run,
     "pith.agent": agent.run,
     "pith.compact": compactor.run,
+    "pith.index": compactor.index,
     "pith.command": dispatch.run_instant,
 }
+
+_ONE_AT_A_TIME = ("pith.index", "pith.command")
+"""No lease or claim keeps two of these apart, so one that is asked for while it runs is run again afterwards."""
 
 CAPACITY: dict[Role, int] = {"hygiene": 200, "agent": 2000, "compact": 100}
 """Jobs at once in one process. Past that they stay in Redis, for this worker or another."""
@@ -83,6 +87,7 @@ class Runner:
         self._queues = {role: runtime.queues.by_role[role] for role in roles}
         self._running: dict[str, set[asyncio.Task[None]]] = {role: set() for role in roles}
         self._worker: Worker | None = None
+        self._wanted_again: dict[tuple[str, int], bool] = {}
 
     async def run(self, stopping: asyncio.Event) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -139,18 +144,26 @@ class Runner:
             thread.shutdown(wait=False)
 
     def _start(self, role: str, name: str, target: int) -> None:
-        task = asyncio.create_task(self._perform(name, target))
+        if name in _ONE_AT_A_TIME:
+            running = (name, target) in self._wanted_again
+            self._wanted_again[name, target] = running
+            if running:
+                return
+        task = asyncio.create_task(self._perform(role, name, target))
         self._running[role].add(task)
         task.add_done_callback(self._running[role].discard)
 
-    async def _perform(self, name: str, target: int) -> None:
-        structlog.contextvars.bind_contextvars(job=name, target=target)
+    async def _perform(self, role: str, name: str, target: int) -> None:
+        structlog.contextvars.clear_contextvars()
+        structlog.contextvars.bind_contextvars(job=name, **{"letter" if name == "pith.command" else "session": target})
         try:
             await JOBS[name](self._runtime, target)
         except DATABASE_DOWN as error:
             log.warning("Postgres is away; the sweeper will bring this job back", error=type(error).__name__)
         except Exception:
             log.exception("job failed")
+        if self._wanted_again.pop((name, target), False):
+            self._start(role, name, target)
 
     async def _sweep(self) -> None:
         """Enqueue whatever Postgres says is unfinished and nobody holds."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gateway.domain.session import Session
 from workers.context.gauge import Gauge, gauge_for
-from workers.context.policy import Limits, limits_for
+from workers.context.policy import IN_SIGHT, Limits, limits_for
 from workers.models.model import Model
 from workers.runtime import Runtime
 
@@ -26,6 +26,9 @@ class Sizing:
         """For text that has just arrived, which the provider may count less kindly than the rest."""
         return self.limits.scaled(1 / max(self.gauge.ratio, 1))
 
+    def cut_in_sight(self, session: Session) -> bool:
+        return self.gauge.size(session.tokens) >= self.limits.due_at * IN_SIGHT
+
 
 async def sizing_of(runtime: Runtime, session: Session) -> Sizing:
     chosen = session.chat.preferences
@@ -34,7 +37,10 @@ async def sizing_of(runtime: Runtime, session: Session) -> Sizing:
     return Sizing(model, limits, gauge_for(session.measure, model.name, session.cut_id))
 
 
-async def invite_compactor(runtime: Runtime, session: Session, said_before: int, limits: Limits) -> None:
-    """Wake the compact worker if the session has grown by another stride."""
-    if session.said_tokens // limits.stride > said_before // limits.stride:
-        await runtime.queues.wake("compact", session.id)
+async def invite_compactor(runtime: Runtime, session: Session, said_before: int, sizing: Sizing) -> None:
+    """Each time a session has grown by another stride, have it indexed and, if a cut is in sight, summarised."""
+    stride = sizing.limits.stride
+    if session.said_tokens // stride > said_before // stride:
+        if sizing.cut_in_sight(session):
+            await runtime.queues.wake("compact", session.id)
+        await runtime.queues.wake("index", session.id)

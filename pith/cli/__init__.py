@@ -26,6 +26,14 @@ for name, target, summary in (
     ("access", "access:app", "Show and change who may use the bot."),
     ("docs", "docs:app", "Manage the documents that the agent can search."),
     ("skills", "skills:app", "Manage the skills."),
+    ("sessions", "sessions:app", "List, show, export, import, compress and delete sessions."),
+    ("inbox", "inbox:app", "See and retry messages that were set aside."),
+    ("eval", "evaluate:app", "Measure what your own set-up still knows after compaction."),
+    ("setup", "setup:setup", "Answer a few questions, and end at a working bot."),
+    ("doctor", "doctor:doctor", "Check the set-up, and give the fix for each failure."),
+    ("status", "status:status", "Show the workers, the queues and the oldest waiting message."),
+    ("backup", "backup:backup", "Write everything to one file."),
+    ("restore", "backup:restore", "Bring a backup back."),
     ("insights", "insights:insights", "Show what was spent, by day, chat, model and purpose."),
 ):
     app.command(f"pith.cli.{target}", name=name, help=summary)

@@ -22,9 +22,6 @@ from workers.runtime import Runtime
 
 log = structlog.get_logger()
 
-_running: set[int] = set()
-"""Inbox rows that this process is answering. The sweeper cannot tell a slow command from a lost one."""
-
 
 @cache
 def handlers() -> Mapping[str, Handler]:
@@ -42,24 +39,18 @@ def table() -> list[Command]:
 
 
 async def run_instant(runtime: Runtime, letter_id: int) -> None:
-    if letter_id in _running:
+    async with runtime.db.connect() as connection:
+        letter = await inbox.instant(connection, letter_id)
+        session = letter and await sessions.get(connection, letter.session_id)
+    if not letter or not session:
         return
-    _running.add(letter_id)
-    try:
-        async with runtime.db.connect() as connection:
-            letter = await inbox.instant(connection, letter_id)
-            session = letter and await sessions.get(connection, letter.session_id)
-        if not letter or not session:
-            return
-        handler = _handler_of(letter.message)
-        work = handler.run(Call(runtime, session, letter.message)) if isinstance(handler, Instant) else None
-        reply, _ = await _outcome(letter.message, handler, work)
-        async with runtime.db.transaction() as transaction:
-            if await inbox.finish(transaction, [letter_id]) and reply:
-                await outbox.add(transaction, session.id, reply)
-        await runtime.signals.reply_waits(session.address.platform)
-    finally:
-        _running.remove(letter_id)
+    handler = _handler_of(letter.message)
+    work = handler.run(Call(runtime, session, letter.message)) if isinstance(handler, Instant) else None
+    reply, _ = await _outcome(letter.message, handler, work)
+    async with runtime.db.transaction() as transaction:
+        if await inbox.finish(transaction, [letter_id]) and reply:
+            await outbox.add(transaction, session.id, reply)
+    await runtime.signals.reply_waits(session.address.platform)
 
 
 async def run_in_order(lease: Lease, letter: Letter) -> None:
@@ -85,6 +76,7 @@ async def _outcome(
 ) -> tuple[Reply | None, bool]:
     """The reply, and whether the command went through."""
     answer: Answer | None
+    log.info("command", command=handler and handler.command.name, message=message.id)
     try:
         if work is None:  # stored by a gateway of another version
             raise Problem("I do not know that command. See /help.")
