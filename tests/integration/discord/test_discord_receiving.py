@@ -30,10 +30,10 @@ async def test_in_a_channel_a_mention_its_own_role_or_a_reply_addresses_the_bot(
     chat = dc.group(100)
     dc.role(50, "crew")
     await bot.send(chat, "I am here.")
-    chat.say("just chatting, @everyone and <@&50>")
+    chat.say("just chatting, @everyone and <@&50>", mention=False)
     chat.say("by name", mention=True)
-    chat.say(f"<@&{dc.bot_role}> by role")
-    chat.say("by reply", reply_to=(await chat.reply()).id)
+    chat.say(f"<@&{dc.bot_role}> by role", mention=False)
+    chat.say("by reply", mention=False, reply_to=(await chat.reply()).id)
     chat.say("", mention=True)
 
     assert [(message.text, message.addressed) for message in await bot.heard(5)] == [
@@ -118,7 +118,7 @@ async def test_a_command_can_be_typed_but_a_path_is_no_command(dc, bot):
     chat = dc.group(100)
     chat.say("/Compress the\nbudget", mention=True)
     chat.say("/usage/of/disk is full", mention=True)
-    chat.say("/compress")
+    chat.say("/compress", mention=False)
 
     assert [message.command for message in await bot.heard(3)] == [Invocation("compress", "the\nbudget"), None, None]
 
@@ -199,9 +199,9 @@ async def test_deletions_arrive_one_by_one_even_in_bulk(dc, bot):
 async def test_a_paste_cut_at_the_limit_is_one_message_and_goes_with_any_piece(dc, bot):
     chat = dc.group(100)
     first = chat.say("a" * (2000 - len(f"<@{dc.bot_id}> ")), mention=True)
-    chat.say("b" * 1950)
+    chat.say("b" * 1950, mention=False)
     await asyncio.sleep(0.05)
-    chat.say("the end")
+    chat.say("the end", mention=False)
     chat.say("and another thing")
     chat.delete(first)
 
@@ -215,9 +215,9 @@ async def test_a_paste_cut_at_the_limit_is_one_message_and_goes_with_any_piece(d
 
 async def test_a_long_message_is_not_joined_to_someone_elses(dc, bot):
     chat = dc.group(100)
-    chat.say("a" * 2000, user=7)
+    chat.say("a" * 2000, user=7, mention=False)
     chat.say("wow", user=8)
-    chat.say("b" * 2000, user=8)
+    chat.say("b" * 2000, user=8, mention=False)
 
     assert [len(message.text) for message in await bot.heard(3)] == [2000, 3, 2000]
 

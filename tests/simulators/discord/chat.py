@@ -79,10 +79,10 @@ class Chat:
         except TimeoutError:
             raise TimeoutError(f"No reply in {self.id}. Shown: {self.messages[-3:]}. {self.dc.refused=}") from None
 
-    def say(self, text, user=None, name=None, mention=False, reply_to=None, at=None, files=(), voice=False, **fields):
+    def say(self, text, user=None, name=None, mention=True, reply_to=None, at=None, files=(), voice=False, **fields):
         """Post a message and return its id. `at` is the time it shows, and `fields` go into the payload as they are."""
         author = self.dc.user(user or self.user, name)
-        text = f"<@{self.dc.bot_id}> {text}".strip() if mention else text
+        text = f"<@{self.dc.bot_id}> {text}".strip() if mention and self.guild else text
         post = self.post(self.dc.next_id(), author, text, reply_to)
         post["attachments"] = [self.dc.host(upload) for upload in files]
         post |= {"flags": VOICE_MESSAGE if voice else 0, **({"timestamp": at.isoformat()} if at else {}), **fields}
@@ -91,7 +91,9 @@ class Chat:
 
     def forward(self, text, user=None, files=()):
         original = {"type": 0, "content": text, "attachments": [self.dc.host(upload) for upload in files]}
-        return self.say("", user, message_snapshots=[{"message": original}], message_reference={"type": 1})
+        return self.say(
+            "", user, mention=False, message_snapshots=[{"message": original}], message_reference={"type": 1}
+        )
 
     def edit(self, message_id, text):
         self.update(message_id, content=text, mentions=self.dc.mentioned(text), edited_timestamp=now())
