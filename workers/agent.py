@@ -9,8 +9,10 @@ import structlog
 from gateway.domain.problem import Problem
 from gateway.domain.session import Measure
 from workers import admission, briefing, failures, step, upkeep
+from workers.context import economy
 from workers.context.pairing import is_well_formed
 from workers.context.steps import reason_to_pause
+from workers.context.view import History
 from workers.ending import close_calls, end_turn
 from workers.keeper import Stopped
 from workers.lease import Lease, under_lease
@@ -98,6 +100,8 @@ class _Turn:
             await upkeep.at_hard_line(self.lease, sizing, "trigger")
         elif size >= sizing.limits.due_at:
             await upkeep.at_trigger(self.lease, sizing)
+        elif not self.lease.turn.steps:
+            await upkeep.where_it_pays(self.lease, sizing)
 
     async def _ask(self) -> Completion:
         """Ask the model. If the provider says that the prompt is too large, believe it, compact and ask again."""
@@ -107,7 +111,7 @@ class _Turn:
             except Overflow as overflow:
                 history = await self.lease.history()
                 if overflow.prompt_tokens:
-                    self._measured(await self._sizing(), history.tokens, overflow.prompt_tokens, 0)
+                    self._measured(await self._sizing(), history, overflow.prompt_tokens, 0)
                 sizing = await self._sizing()
                 room = min(1, sizing.gauge.size(history.tokens) / sizing.limits.window)
                 await self._commit()
@@ -125,14 +129,19 @@ class _Turn:
         async with lease.interruptible():
             completion = await sizing.model.complete(sized, errand, self.progress.writing)
         usage = completion.usage
-        self._measured(sizing, prompt.tokens, usage.input if usage else 0, usage.cache_read if usage else 0)
+        self._measured(sizing, history, usage.input if usage else 0, usage.cache_read if usage else 0)
         spent = usage.input - usage.cache_read + usage.output if usage else prompt.tokens
         lease.set_turn(replace(lease.turn, spent_tokens=lease.turn.spent_tokens + spent))
         return completion
 
-    def _measured(self, sizing: Sizing, estimated: int, reported: int, cached: int) -> None:
+    def _measured(self, sizing: Sizing, history: History, reported: int, cached: int) -> None:
         session = self.lease.session
-        measure = Measure(sizing.model.name, session.cut_id, estimated, reported, cached, datetime.now(UTC))
+        rent = economy.rent(
+            economy.surplus(history, sizing.estimated_limits), cached / (reported or 1), sizing.cache_prices
+        )
+        if session.measure and session.measure.cut_id == session.cut_id:
+            rent += session.measure.rent
+        measure = Measure(sizing.model.name, session.cut_id, history.tokens, reported, cached, datetime.now(UTC), rent)
         self.lease.session = replace(session, measure=measure)
 
     async def _answer(self, completion: Completion) -> None:

@@ -5,7 +5,7 @@
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
@@ -97,6 +97,21 @@ class Compaction:
             return None
         result = await self._summarised(reason, tail_from, cover)
         return result if complete or result.tokens <= most else None
+
+    async def early(self, pays: Callable[[int], bool]) -> History | None:
+        """Below the trigger, with what is ready, if the size that it leaves pays for the cut."""
+        cut = self.plan.history.cut
+        if self.engine == "summary" and self.sizing.has_outgrown(self.session):
+            cover = await self._cover()
+            tail_from = self.plan.start_given(spans.reach(cover, cut.tail_from))
+            if tail_from > cut.tail_from and not self._too_long(spans.written(cover, tail_from)):
+                at_least = self.plan.carry_out(tail_from, cut.record, cut).tokens
+                if pays(at_least) and pays((result := await self._summarised("early", tail_from, cover)).tokens):
+                    return result
+        if pays(self.plan.carry_out(cut.tail_from, cut.record, cut).tokens):
+            result = await self.pruned("early")
+            return result if pays(result.tokens) else None
+        return None
 
     async def awaited(self, reason: Reason, seconds: float, focus: str = "") -> History:
         """Write what is missing, for at most this long. A digest stands in for whatever is missing then."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gateway.domain.session import Session
+from workers.context.economy import CachePrices
 from workers.context.gauge import Gauge, gauge_for
 from workers.context.policy import IN_SIGHT, Limits, limits_for
 from workers.models.model import Model
@@ -26,8 +27,19 @@ class Sizing:
         """For text that has just arrived, which the provider may count less kindly than the rest."""
         return self.limits.scaled(1 / max(self.gauge.ratio, 1))
 
+    @property
+    def cache_prices(self) -> CachePrices:
+        rates = self.model.rates
+        if rates is None or not rates.input:
+            return CachePrices()
+        return CachePrices(float(rates.cache_read / rates.input), float(rates.cache_write / rates.input))
+
+    def has_outgrown(self, session: Session) -> bool:
+        """More has been said than the trigger allows, so it is a long session and may be summarised early."""
+        return self.limits.early_cuts and session.said_tokens * self.gauge.ratio >= self.limits.trigger
+
     def cut_in_sight(self, session: Session) -> bool:
-        return self.gauge.size(session.tokens) >= self.limits.due_at * IN_SIGHT
+        return self.has_outgrown(session) or self.gauge.size(session.tokens) >= self.limits.due_at * IN_SIGHT
 
 
 async def sizing_of(runtime: Runtime, session: Session) -> Sizing:

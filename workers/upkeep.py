@@ -1,4 +1,4 @@
-"""When a running turn's session is compacted: at the trigger, at the hard line, and after an overflow."""
+"""When a running turn's session is compacted: where it pays, at the trigger, at the hard line, and after an overflow."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ import structlog
 
 from gateway.domain.cut import Reason
 from workers.compaction import Compaction
+from workers.context import economy
 from workers.context.view import History
 from workers.lease import Lease
 from workers.sizing import Sizing
@@ -20,6 +21,24 @@ pause ends by itself once there is enough to remove.
 DIGEST_NOTE = "The summariser was not available, so I am working from extracts of the older messages for now."
 
 log = structlog.get_logger()
+
+
+async def where_it_pays(lease: Lease, sizing: Sizing) -> None:
+    """Between turns only: within one, the model keeps all that its tools returned for as long as it fits."""
+    history, measure = await lease.history(), lease.session.measure
+    if measure is None or not sizing.limits.early_cuts or history.cut.reason == "undo":
+        return
+    warm = measure.cut_id == lease.session.cut_id and sizing.model.cache_warm(lease.session)
+    if warm and not sizing.has_outgrown(lease.session):
+        return
+
+    def pays(after: int) -> bool:
+        return economy.pays(history.tokens, after, measure.rent, sizing.cache_prices, warm=warm)
+
+    if pays(history.tokens - economy.surplus(history, sizing.estimated_limits)):
+        compaction = await Compaction.of(lease.runtime, lease.session, history)
+        if result := await compaction.early(pays):
+            await _adopt(lease, sizing, result)
 
 
 async def at_trigger(lease: Lease, sizing: Sizing) -> None:

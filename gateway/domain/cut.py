@@ -6,7 +6,7 @@ from typing import Literal
 from gateway.domain.prompt import Native, ToolSpec
 
 SectionName = Literal["system", "instructions", "persona", "skills", "memory", "summary", "pins", "anchors"]
-Reason = Literal["start", "prefix", "pruning", "trigger", "hygiene", "overflow", "manual", "undo", "repair", "erasure"]
+Reason = Literal["start", "prefix", "early", "trigger", "hygiene", "overflow", "manual", "undo", "repair", "erasure"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,8 @@ class Measure:
     reported: int
     cached: int
     at: datetime
+    rent: float = 0
+    """What has been paid, since the last cut, for carrying what a cut could remove."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from gateway.settings.section import Section
 
+DEFAULT_TRIGGER = 80_000
+
 Fraction = Annotated[float, Field(gt=0, le=0.95)]
 
 
@@ -18,8 +20,10 @@ class CompressionSettings(Section):
     """The trigger, as a share of the window."""
     model_thresholds: dict[str, Fraction] = Field(default_factory=dict)
     """Part of a model's name, and its own `threshold`. The longest match wins."""
-    threshold_tokens: Annotated[int, Field(ge=1000)] | None = 80_000
+    threshold_tokens: Annotated[int, Field(ge=1000)] | None = DEFAULT_TRIGGER
     """The trigger is the lower of this and `threshold`. `null` lifts it."""
+    early_cuts: bool = True
+    """Compact below the trigger where that pays for itself. Raising the trigger past 80K also turns it off."""
     hygiene_threshold: Fraction = 0.85
     """The hard line, as a share of the window. It is never above three times the trigger."""
     tail_mode: Literal["lean", "legacy"] = "lean"

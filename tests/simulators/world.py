@@ -136,7 +136,7 @@ class World:
     async def compactions(self):
         """The cuts that removed something, in order."""
         found = await rows(self.ground, cuts.select().order_by(cuts.c.session_id, cuts.c.id))
-        return [row for row in found if row.reason in ("pruning", "trigger", "hygiene", "overflow", "manual")]
+        return [row for row in found if row.reason in ("early", "trigger", "hygiene", "overflow", "manual")]
 
     async def spawn(self, *arguments, **environment):
         """Run `pith ARGUMENTS` in a process group of its own."""

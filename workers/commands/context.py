@@ -27,17 +27,18 @@ async def context(call: Call) -> str:
             *rows,
             "```",
             f"- Model: `{sizing.model.name}`, window {sizing.model.window_source}",
-            f"- {_next_compaction(sizing, history, size)}",
+            f"- {_next_compaction(sizing, history, size, sizing.has_outgrown(session))}",
             f"- Cache: {_cache(call, sizing)}",
         ]
     )
 
 
-def _next_compaction(sizing: Sizing, history: History, size: int) -> str:
+def _next_compaction(sizing: Sizing, history: History, size: int, outgrown: bool) -> str:
     limits = sizing.limits
     line = limits.hard_line if history.cut.reason == "undo" else limits.due_at
     distance = f"in {line - size:,} tokens" if size < line else "due"
-    return f"Next compaction: {distance} (at {line:,}; hard line {limits.hard_line:,})"
+    sooner = ", or sooner if that pays" if size < line and outgrown and history.cut.reason != "undo" else ""
+    return f"Next compaction: {distance}{sooner} (at {line:,}; hard line {limits.hard_line:,})"
 
 
 def _cache(call: Call, sizing: Sizing) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from gateway.domain.chat import Preferences
-from gateway.settings.compression import CompressionSettings
+from gateway.settings.compression import DEFAULT_TRIGGER, CompressionSettings
 
 LEFT_AFTER_COMPACTION = 0.45
 """Of the trigger. Aiming well below it is what keeps one compaction from following another."""
@@ -24,6 +24,7 @@ class Limits:
     min_requests: int
     enabled: bool
     """Without it only the hard line compacts, and the trigger merely sets how far."""
+    early_cuts: bool
 
     @property
     def target(self) -> int:
@@ -84,6 +85,7 @@ def limits_for(
         tail = min(max(window // 40, 10_000), 25_000)
     else:
         tail = int(trigger * settings.target_ratio)
-    return Limits(
-        window, trigger, hard_line, tail, settings.protect_last_n, settings.min_tail_user_messages, settings.enabled
-    )
+    # Whoever raises the trigger wants a large view, not a small bill.
+    early_cuts = settings.enabled and settings.early_cuts and trigger <= DEFAULT_TRIGGER
+    counts = settings.protect_last_n, settings.min_tail_user_messages
+    return Limits(window, trigger, hard_line, tail, *counts, settings.enabled, early_cuts)

@@ -2,10 +2,13 @@
 
 import asyncio
 import re
+from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
 
+from gateway.store.sessions import sessions
 from gateway.store.summaries import summaries
 from gateway.store.transcript import entries
 from tests.simulators.memory_platform import dump, rows, until
@@ -308,3 +311,35 @@ async def test_trimming_needs_no_summariser_and_still_recalls(world):
         assert await world.compactions()
     assert not world.summarised
     assert "ORD-48213" in world.asked[-1].text
+
+
+@pytest.mark.parametrize(("early_cuts", "largest"), [(True, range(15_000, 36_000)), (False, range(40_000, 50_000))])
+async def test_once_a_session_has_outgrown_its_trigger_it_is_cut_whenever_that_pays(world, early_cuts, largest):
+    world.sim.window = 200_000
+    world.configure(compression={"threshold_tokens": 45_000, "early_cuts": early_cuts})
+    async with world.running():
+        await talk(world, 110, 400)
+        first, *_ = await world.compactions()
+    assert (first.reason, first.tokens_before > 43_000) == ("trigger", True)
+    assert max(request.prompt_tokens for request in world.asked[65:]) in largest
+
+
+async def test_old_tool_output_is_pruned_in_one_batch_when_the_cache_has_lapsed_and_not_before(world):
+    world.sim.window = 200_000
+    world.lab(*(filler(700, f"result-{n}-") for n in range(30)))
+    world.answer = lambda request: (
+        Say("OK.") if request.messages[-1].role == "tool" else Say(calls=[(READ, {"what": ""})])
+    )
+    async with world.running():
+        for _ in range(30):
+            await world.ask("next")
+        assert filler(700, "result-0-") in world.asked[-1].text
+        measure = (await world.session()).measure
+        async with world.ground.db.connect() as connection:
+            await connection.execute(
+                sessions.update().values(measure=replace(measure, at=measure.at - timedelta(days=1)))
+            )
+        await world.ask("good morning")
+    assert filler(700, "result-0-") not in world.asked[-1].text
+    assert filler(700, "result-28-") in world.asked[-1].text
+    assert not world.summarised

@@ -1,0 +1,40 @@
+"""When a cut before the trigger pays for itself.
+
+Most of a long session's bill is old tokens read again at every call. A cut ends that, but has the
+provider write the whole prompt to its cache afresh. So this is renting against buying: the cut is made
+once carrying what it would remove has cost as much as the rewrite, which for steady growth is also the
+cheapest rhythm. A cache that has lapsed must be rewritten anyway, and then any real saving pays.
+
+Costs are in uncached input tokens.
+"""
+
+from dataclasses import dataclass
+
+from workers.context.policy import Limits
+from workers.context.view import History
+
+_LEAST_SAVING, _LEAST_SHARE = 2000, 0.15
+
+
+@dataclass(frozen=True, slots=True)
+class CachePrices:
+    """As multiples of the input price. The defaults are what most providers charge."""
+
+    read: float = 0.1
+    write: float = 1.0
+
+
+def surplus(history: History, limits: Limits) -> int:
+    """Roughly what a cut could remove: all but the prefix, the record and the tail."""
+    cut = history.cut
+    return max(0, history.tokens - cut.prefix.tokens - sum(section.tokens for section in cut.record) - limits.tail)
+
+
+def rent(carried: int, cached_share: float, prices: CachePrices) -> float:
+    """What one call paid for carrying this many tokens."""
+    return carried * (cached_share * prices.read + (1 - cached_share) * prices.write)
+
+
+def pays(before: int, after: int, rent_paid: float, prices: CachePrices, *, warm: bool) -> bool:
+    worth_a_cut = before - after >= max(_LEAST_SAVING, before * _LEAST_SHARE)
+    return worth_a_cut and (not warm or rent_paid >= after * (prices.write - prices.read))
