@@ -156,7 +156,7 @@ async def test_an_attachment_that_is_gone_is_a_plain_problem(dc, bot):
 
 async def test_replies_and_forwards_carry_what_they_quote(dc, bot):
     chat = dc.group(100)
-    original = chat.say("order 48213 is late", user=8, name="ben")
+    original = chat.say("order 48213 is late", user=8, name="ben", mention=False)
     chat.say("which order?", mention=True, reply_to=original)
     chat.forward("the invoice", files=[Upload("invoice.pdf", b"pdf", "application/pdf")])
     chat.say("", sticker_items=[{"id": "5", "name": "wave"}])
