@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt
 
 from gateway.settings.compression import CompressionSettings
 from gateway.settings.documents import DocumentSettings
@@ -32,6 +32,8 @@ class Settings(ToolSettings, Section):
     """Tool steps in one turn. After that the bot stops and says so, and "continue" resumes the turn."""
     timezone: Annotated[str, AfterValidator(known_timezone)] = "UTC"
     """The time zone in which the model is told the time. A chat may set its own."""
+    retention_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
+    """Erase messages, files and all that came of them after this many days. Pins and memory stay."""
     documents: DocumentSettings = DocumentSettings()
     spending: SpendingSettings = SpendingSettings()
     rate_limit: RateLimitSettings = RateLimitSettings()
