@@ -64,7 +64,7 @@ _SUMS = (
     sa.func.count().filter(ledger.c.estimated).label("estimated"),
     *(_tokens(ledger.c[name]).label(name) for name in ("input", "cache_read", "cache_write", "output")),
     # A refused attempt is free whatever the price, which must not turn an unknown sum into zero.
-    sa.case((_all_unpriced, None), else_=sa.func.sum(ledger.c.cost)).label("cost"),
+    sa.case((_all_unpriced, None), else_=sa.func.coalesce(sa.func.sum(ledger.c.cost), 0)).label("cost"),
     sa.func.sum(ledger.c.saved_by_cache).label("saved_by_cache"),
     sa.case((sa.func.bool_or(_unknown_saving), None), else_=_saving).label("saved_by_compaction"),
     _tokens(sa.case((_SUMMARY, -ledger.c.input - ledger.c.output), else_=ledger.c.spared_tokens)).label(

@@ -62,7 +62,7 @@ async def test_usage_reports_the_bill_and_the_saving_that_a_run_without_compacti
     assert "Caching saved $" in answer
     claimed = float(answer.partition("Compaction saved $")[2].split()[0])
     assert claimed == pytest.approx(float(uncompacted - billed), rel=0.02)
-    assert f"Today you have spent {dollars(billed + uncompacted)} of $1.00." in answer
+    assert f"Today you have spent {dollars(sim.bill[SONNET] + uncompacted)} of $1.00." in answer
 
 
 async def test_usage_admits_that_a_fresh_summary_has_not_paid_off(sim, db, run):

@@ -250,15 +250,12 @@ async def test_an_image_is_sent_only_if_it_is_the_sessions_own(sim, db):
     assert "1 image that you cannot see" in message.text
 
 
-async def test_a_model_that_sees_no_images_is_told_of_them_and_not_sent_another(sim, db):
-    sim.respond = in_order(
-        Fail(400, "Invalid content type. image_url is only supported by certain models."), Say("OK.")
-    )
-    async with talking(sim, db, {"provider": "openai"}) as talk:
+async def test_a_model_that_sees_no_images_is_told_of_them_and_not_sent_another(db):
+    async with ModelSimulator(flavour="deepseek") as sim, talking(sim, db, {"provider": "deepseek"}) as talk:
         await talk.say("Look.", images=(await photo(db, talk.session),))
         await talk.say("And this.", images=(await photo(db, talk.session, "second.png"),))
         assert not (await talk.model()).sees_images
-    assert len(sim.requests) == 3
+    assert len(sim.refused) == 1
     assert sim.requests[-1].text.count("1 image that you cannot see") == 2
 
 

@@ -21,7 +21,7 @@ def counted(number: int, noun: str) -> str:
 
 def cost_of(bill: Bill) -> str:
     if bill.cost is None or not bill.unpriced:
-        return dollars(bill.cost if bill.calls else 0)
+        return dollars(bill.cost)
     return f"{dollars(bill.cost)} + {counted(bill.unpriced, 'call')} at an unknown price"
 
 

@@ -30,7 +30,10 @@ _MEMORY = 0.99
 
 
 def lead_after(terms: Terms, lead: float, pause: float, reusable: int, size: int) -> float:
-    """The lead after a prompt of `size` tokens, whose first `reusable` were last sent `pause` seconds before."""
+    """The lead after a prompt whose first `reusable` tokens were last sent `pause` seconds before.
+
+    `size` is the part that outlasts its turn. The rest is cached for the short lifetime either way.
+    """
 
     def cost(lifetime: CacheLifetime) -> float:
         read = min(reusable, size) if pause < terms.seconds[lifetime] else 0

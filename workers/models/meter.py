@@ -60,7 +60,7 @@ class Meter:
             return replace(self._likely(request, errand), output=tokens.count(text))
 
         async with self._accounts.open(errand, self._spec.name, self._hold(request, errand)) as tab:
-            request = replace(request, cache_lifetime=self._fixed or lifetime.cheaper(tab.last.lead if tab.last else 0))
+            request = replace(request, cache_lifetime=self._fixed or self._choose(tab.last, errand.session))
             self._enter(tab, errand, "failed", Usage())
             try:
                 completion = await self._wire.complete(request, hear)
@@ -78,6 +78,13 @@ class Meter:
             else:
                 self._answered(tab, request, errand, completion.usage)
             return completion
+
+    def _choose(self, last: Trace | None, session: Session) -> CacheLifetime:
+        """A turn keeps the lifetime that it began with, since reading an entry does not lengthen it."""
+        if last is None:
+            return "5m"
+        same_turn = session.turn is not None and session.turn.seq == last.outline.turn
+        return last.lifetime if same_turn else lifetime.cheaper(last.lead)
 
     def _likely(self, request: Request, errand: Errand) -> Usage:
         size, measure = request.prompt.tokens, errand.session.measure
@@ -134,16 +141,16 @@ class Meter:
         outline = Outline.of(request.prompt, name, errand.session)
         comparison = watchdog.compare(last, request.prompt, outline)
         lead, pause = (last.lead, last.pause(tab.at)) if last else (0, 0)
+        reusable = 0 if comparison.changed else comparison.reusable
         tab.trace = Trace(
             outline,
             tab.at,
+            lifetime=request.cache_lifetime,
             lasts=self._terms.seconds[request.cache_lifetime],
             size=usage.input,
             uncompacted=usage.input + (tab.settlement.spared_tokens if tab.settlement else 0),
             caches=bool(usage.cache_read or usage.cache_write or (last and last.caches and last.outline.model == name)),
-            lead=lifetime.lead_after(
-                self._terms, lead, pause, 0 if comparison.changed else comparison.reusable, usage.input
-            ),
+            lead=lifetime.lead_after(self._terms, lead, pause, reusable, int(usage.input * outline.settled_share)),
         )
         if last is None or pause >= last.lasts or not (comparison.changed or last.caches):
             return ""

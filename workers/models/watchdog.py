@@ -13,7 +13,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from gateway.domain.prompt import AssistantMessage, Prompt, PromptMessage, UserMessage
 from gateway.domain.session import Session
-from workers.models.protocol import Usage
+from workers.models.protocol import CacheLifetime, Usage
 
 _SMALLEST_CACHED = 4096
 """The highest minimum that any provider has. A shorter prefix may go uncached without a word."""
@@ -77,6 +77,7 @@ class Trace:
 
     outline: Outline
     at: datetime
+    lifetime: CacheLifetime
     lasts: float
     """Seconds for which its prompt was to stay cached."""
     size: int
