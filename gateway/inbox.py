@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import structlog
+
 from gateway import access, allowlists, attachments, pairing
 from gateway.access import PAIR, Verdict
 from gateway.domain.chat import Address, Platform, Rank
@@ -27,6 +29,8 @@ KEEPING_NOTICE = (
 )
 _RANK_NEEDED = {Rank.MODERATOR: "this chat's moderators and the bot's admins", Rank.ADMIN: "the bot's admins"}
 _MODERATES_SECONDS = 10
+
+log = structlog.get_logger()
 
 
 class Reception:
@@ -92,6 +96,8 @@ class Reception:
 
         arrival = replace(arrival, message=heard)
         session_id = await self._open_session(arrival, verdict, known)
+        if heard.addressed:
+            log.info("accepted", session=session_id, message=heard.id)
         if excess := self._limits.exceeded_by(arrival, verdict.rank):
             if excess.notice:
                 await self._answer(arrival, session_id, excess.notice)

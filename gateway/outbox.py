@@ -148,6 +148,7 @@ class Sender:
             await send()
             if count < len(parts) and not await self._advance(parcel, count):
                 return False
+        log.info("delivered", session=parcel.session_id, message=reply.answers)
         return True
 
     async def _advance(self, parcel: Parcel, parts_sent: int) -> bool:
