@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, PositiveInt
 from gateway.settings.compression import CompressionSettings
 from gateway.settings.documents import DocumentSettings
 from gateway.settings.models import AuxiliarySettings, ModelSettings
+from gateway.settings.operator import OperatorSettings
 from gateway.settings.platforms import DiscordSettings, RateLimitSettings, TelegramSettings
 from gateway.settings.section import Section
 from gateway.settings.spending import SpendingSettings
@@ -39,6 +40,7 @@ class Settings(ToolSettings, Section):
     rate_limit: RateLimitSettings = RateLimitSettings()
     telegram: TelegramSettings = TelegramSettings()
     discord: DiscordSettings = DiscordSettings()
+    operator: OperatorSettings = OperatorSettings()
 
 
 @dataclass(frozen=True)
