@@ -1,6 +1,7 @@
 """Every way in which a call goes wrong ends in the right kind of error, and a sentence fit for a chat."""
 
 import asyncio
+from base64 import b64encode
 
 import pytest
 
@@ -203,6 +204,19 @@ async def test_nothing_meant_for_openai_goes_from_the_environment_to_another_ser
     headers = sim.requests[0].headers
     assert "for-openai" not in str(headers)
     assert headers.get("authorization") == (key and f"Bearer {key}")
+
+
+@every_format
+async def test_an_address_may_hold_a_password_and_a_query(server):
+    provider, _, model = SERVERS[server]
+    async with ModelSimulator() as sim:
+        address = sim.url.replace("//", "//pith:hunter%402@") + "?api-version=preview"
+        async with opened(Endpoint(provider, model, address, KEY)) as wire:
+            reply = await Talk(sim, wire).ask(Say("Hello.", thinking="A greeting."))
+
+    assert sim.requests[0].headers.getall("authorization") == ["Basic " + b64encode(b"pith:hunter@2").decode()]
+    assert sim.requests[0].url.endswith("?api-version=preview")
+    assert "hunter" not in reply.native.origin
 
 
 async def test_a_prompt_too_long_for_ollama_is_not_sent():

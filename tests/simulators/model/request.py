@@ -67,6 +67,7 @@ class ModelRequest:
     dropped: int = 0
     """How many messages Ollama left out without a word."""
     cost: Decimal | None = None
+    url: str = ""
     body: dict | None = field(default=None, repr=False)
     headers: dict | None = field(default=None, repr=False)
     at: float = 0

@@ -127,7 +127,7 @@ class ModelSimulator:
                 raise Refuse(f"Malformed request: {error!r}") from error
             request.at, request.received = self.now(), received
             if self.keep_bodies:
-                request.body, request.headers = body, http.headers.copy()
+                request.url, request.body, request.headers = http.path_qs, body, http.headers.copy()
             self._check(form, request)
         except Refuse as refusal:
             self.refused.append(Refusal(str(refusal), refusal.fail.status, request))

@@ -7,9 +7,11 @@ what the rest of a turn does. So bodies are handed over as bytes, and events are
 import asyncio
 import json
 import time
+from base64 import b64encode
 from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
 from typing import Protocol, TypeVar
+from urllib.parse import unquote
 
 import aiohttp
 import httpx2
@@ -30,8 +32,7 @@ CONNECT_SECONDS = 10
 AFTERWORD_SECONDS = 3
 """How long a stream may stay open once the reply is whole. Usage comes then."""
 STALE_SECONDS = 0.5
-"""A connection that closes unanswered within this time was closing already, and nothing was done or billed."""
-MOST_STALE = 8
+"""A kept connection that closes unanswered within this time is taken to have been closing already."""
 LARGEST_EVENT = 32 * 2**20
 # The aiohttp transport is used because httpx's own pool looks at every connection for every request.
 # It would take `None` to mean aiohttp's default of 100 connections.
@@ -84,6 +85,12 @@ class Connection:
         self._endpoint = endpoint
         self._key = endpoint.key()
         self.address = endpoint.address()
+        url = endpoint.url()
+        self._query = f"?{url.query}" if url.query else ""
+        login = f"{unquote(url.username)}:{unquote(url.password or '')}" if url.username else ""
+        self._login = {"Authorization": f"Basic {b64encode(login.encode()).decode()}"} if login else {}
+        self._kept = 0
+        """The most connections that can be lying idle."""
         self._sdk: Sdk | None = None
         self._loading = asyncio.Lock()
 
@@ -151,7 +158,7 @@ class Connection:
         sdk, endpoint, response = self._sdk or await self._load(), self._endpoint, None
         try:
             async with asyncio.timeout(endpoint.timeout) as deadline:
-                response = await _send(sdk, url, body, headers)
+                response = await self._send(sdk, url + self._query, body, {**self._login, **headers})
                 async with aclosing(response):
                     if not response.is_success:
                         await response.aread()
@@ -163,12 +170,26 @@ class Connection:
             raise failure(endpoint, None, reported.body) from None
         except TimeoutError:
             raise _Interrupted(f"The model {endpoint.model} sent nothing for {endpoint.timeout:g} seconds.") from None
-        except (httpx2.HTTPError, aiohttp.ClientError, OSError, sdk.broken, ValidationError):
+        except (httpx2.HTTPError, httpx2.InvalidURL, aiohttp.ClientError, OSError, sdk.broken, ValidationError):
             if response is None:
                 raise Transient(
                     f"The server of {endpoint.model} cannot be reached: check that it runs, and its base_url."
                 ) from None
             raise _Interrupted(f"The reply of {endpoint.model} was cut off before its end.") from None
+        finally:
+            self._kept += response is not None
+
+    async def _send(self, sdk: Sdk, url: str, body: bytes | Form | None, headers: Mapping[str, str]) -> httpx2.Response:
+        """A kept connection may be closing just as it is used again. llama.cpp closes each one after a stream."""
+        began = time.monotonic()
+        while self._kept:
+            self._kept -= 1
+            try:
+                return await sdk.send(url, body, headers)
+            except (sdk.broken, aiohttp.ClientError) as error:
+                if time.monotonic() - began > STALE_SECONDS or not _hung_up(error):
+                    raise
+        return await sdk.send(url, body, headers)
 
     async def _load(self) -> Sdk:
         async with self._loading:
@@ -188,18 +209,6 @@ class Connection:
     def _foreign(self) -> Refused:
         sentence = f"The server of {self._endpoint.model} does not answer as a model's does: check its base_url."
         return Refused(sentence, "")
-
-
-async def _send(sdk: Sdk, url: str, body: bytes | Form | None, headers: Mapping[str, str]) -> httpx2.Response:
-    """A kept connection may be closing just as it is used again. llama.cpp closes each one after a stream."""
-    for _ in range(MOST_STALE):
-        began = time.monotonic()
-        try:
-            return await sdk.send(url, body, headers)
-        except (sdk.broken, aiohttp.ClientError) as error:
-            if time.monotonic() - began > STALE_SECONDS or not _hung_up(error):
-                raise
-    return await sdk.send(url, body, headers)
 
 
 def _hung_up(error: BaseException | None) -> bool:

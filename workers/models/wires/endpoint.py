@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from gateway.settings.models import Provider
 from workers.models.protocol import ModelError
@@ -41,7 +42,7 @@ def key_variable(provider: Provider) -> str:
 class Endpoint:
     provider: Provider
     model: str
-    base_url: str | None = None
+    base_url: str | None = field(default=None, repr=False)
     api_key: str | None = field(default=None, repr=False)
     timeout: float = 300
     """The longest that a call may go without progress, in seconds."""
@@ -57,23 +58,26 @@ class Endpoint:
     @property
     def origin(self) -> str:
         """What marks the thinking that this model made, and that only it may be shown."""
-        return f"{self.provider} {urlsplit(self.address()).netloc.rpartition('@')[2]} {self.model}"
+        return f"{self.provider} {urlsplit(self.address()).netloc} {self.model}"
 
-    def address(self) -> str:
-        """The URL that the format's paths are added to."""
-        url = (self.base_url or PRESETS[self.provider].base_url or "").strip().rstrip("/")
+    def url(self) -> SplitResult:
+        """The address as it was given, with any password and query."""
+        url = (self.base_url or PRESETS[self.provider].base_url or "").strip()
         if not url:
             raise ModelError(f"The provider {self.provider} needs a base_url, such as http://127.0.0.1:8080/v1.")
-        try:
+        with suppress(ValueError):
             parts = urlsplit(url)
-            valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid or not url.isprintable():
-            raise ModelError(f"The base_url of {self.model} should be an address such as http://127.0.0.1:8080/v1.")
+            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable():
+                return parts
+        raise ModelError(f"The base_url of {self.model} should be an address such as http://127.0.0.1:8080/v1.")
+
+    def address(self) -> str:
+        """The URL that the format's paths are added to, without those."""
+        parts = self.url()
+        address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
         if self.provider in ("anthropic", "ollama"):  # Their own manuals give the address without the version.
-            return url.removesuffix("/v1") + "/v1"
-        return url.removesuffix("/chat/completions")
+            return address.removesuffix("/v1") + "/v1"
+        return address.removesuffix("/chat/completions")
 
     def key(self) -> str | None:
         """The key to send, if any."""
@@ -84,5 +88,5 @@ class Endpoint:
             raise ModelError(f"{self.variable} has a character that no key has: copy it again.")
         # Compatible servers share OpenAI's variable, which a shell often holds for OpenAI itself.
         if self.provider == "openai-compatible" and _ISSUED_BY_OPENAI.search(key):
-            return key if _MAY_SEE_OPENAI_KEYS.fullmatch(urlsplit(self.address()).hostname or "") else None
+            return key if _MAY_SEE_OPENAI_KEYS.fullmatch(self.url().hostname or "") else None
         return key or None

@@ -143,7 +143,8 @@ def _result(message: ToolMessage, ids: CallIds) -> Json:
 
 
 def _reply(message: AssistantMessage, blocks: str | None, ids: CallIds) -> list[Json]:
-    content = [_text(message.text)] if message.text.strip() else []
+    text = message.text
+    content: list[Json] = [{"type": "text", "text": text}] if text and not text.isspace() else []
     for call in message.calls:
         name = history.tool_name(call.name)
         content.append({"type": "tool_use", "id": ids.of_call(call), "name": name, "input": _input(call)})
