@@ -1,4 +1,4 @@
-"""When a running turn's session is compacted: where it pays, at the trigger, at the hard line, and after an overflow."""
+"""When a turn compacts its session: where it pays, at the trigger, at the hard line, and after an overflow."""
 
 from dataclasses import replace
 

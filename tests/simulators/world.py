@@ -8,6 +8,7 @@ import signal
 import sys
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
+import psutil
 import sqlalchemy as sa
 
 from gateway.ground import open_ground
@@ -22,9 +23,10 @@ from tests.simulators.model import ModelSimulator, Say
 from tests.simulators.telegram import TelegramSimulator
 
 ADMIN, MODERATOR, MEMBER, FRIEND = 1, 2, 3, 4
-GROUP = -1001
+GROUP, CHANNEL = -1001, 1001
 CHAT_MODEL, SUMMARY_MODEL = "chat-model", "summary-model"
 SUMMARY = "Goal: carry on talking. Progress: several things were discussed at length."
+_ASIDES = ("I keep this chat's", "-# Answered in private")
 READ = "mcp__lab__read"
 
 
@@ -70,6 +72,15 @@ class World:
     def configure(self, **changes):
         self.settings = merged(self.settings, changes)
 
+    def on_discord(self, dc):
+        """From here on `private` and `group` are Discord's, and Telegram is off."""
+        lists = {"admins": [ADMIN], "allowed_users": [FRIEND], "allowed_chats": [CHANNEL]}
+        self.configure(discord={"api_url": dc.url, **lists})
+        del self.environment["TELEGRAM_BOT_TOKEN"]
+        self.environment["DISCORD_BOT_TOKEN"] = dc.token
+        self.dc = dc
+        self.private, self.group = dc.private(ADMIN), dc.group(CHANNEL, moderators=[MODERATOR])
+
     def lab(self, *results, read_only=True):
         """An MCP server whose one tool, `READ`, gives these results in turn."""
         tools = [tool("read", "Read something.", read_only=read_only, what="What to read")]
@@ -90,7 +101,7 @@ class World:
         return await self.reply(chat, timeout)
 
     async def reply(self, chat=None, timeout=30):
-        while (text := (await (chat or self.private).reply(timeout)).text).startswith("I keep this chat's"):
+        while (text := (await (chat or self.private).reply(timeout)).text).startswith(_ASIDES):
             pass
         return text
 
@@ -118,6 +129,10 @@ class World:
                 for task in tasks:
                     with suppress(asyncio.CancelledError):
                         await task
+
+    def descendants(self, command):
+        """Every process that a command has started, the private servers included."""
+        return psutil.Process(command.process.pid).children(recursive=True)
 
     async def session(self, chat=None):
         async with self.ground.db.connect() as connection:
