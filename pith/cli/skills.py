@@ -1,6 +1,7 @@
 """`pith skills`: see, add and switch the skills. Running workers follow from their next turn."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -67,17 +68,21 @@ def add(path: Path, /) -> None:
         A skill's folder, its SKILL.md, or a folder of skills.
     """
     from workers.context.tokens import count
-    from workers.tools.skills.format import SKILL_FILE, body
+    from workers.tools.skills.format import SKILL_FILE, body, load, source_in
     from workers.tools.skills.shelf import install, named, scan
 
     folder = path.parent if path.name.lower() == SKILL_FILE.lower() else path
     if not (path.exists() and folder.is_dir()):
         raise Problem(f"{path} is neither a folder nor a {SKILL_FILE}.")
-    found, installed = scan(folder.resolve()), scan(_root()).installed
-    problems = list(found.problems)
-    if not (found.installed or problems):
+    if os.access(folder, os.R_OK) and (source := source_in(folder.resolve())):
+        skills, problems = [load(source)], []
+    else:
+        found = scan(folder.resolve())
+        skills, problems = list(found.installed.values()), list(found.problems)
+    if not (skills or problems):
         raise Problem(f"There is no {SKILL_FILE} in {path}.")
-    for skill in found.installed.values():
+    installed = scan(_root()).installed
+    for skill in skills:
         try:
             if present := named(installed, skill.name):
                 raise Problem(f"{skill.name} is installed already. Delete {present.folder} first to replace it.")

@@ -9,7 +9,7 @@ from workers.tools.approval import COMMAND as NAME
 
 
 async def approve(call: Call) -> str:
-    token, _, word = call.argument.strip().partition(" ")
+    token, _, word = call.argument.partition(" ")
     if word not in ("yes", "no"):
         raise Problem("Use the buttons under the question.")
     async with call.runtime.db.connect() as connection:

@@ -12,7 +12,7 @@ _REMOVE = re.compile(r"(?:remove|delete|forget)((?:[\s,#]+[0-9]{1,18}\.?)+)")
 
 
 async def memory(call: Call) -> str:
-    session, asked = call.session, call.argument.strip().lower()
+    session, asked = call.session, call.argument.lower()
     async with call.runtime.db.connect() as connection:
         facts = await memories.of_chat(connection, session.chat.id)
         if asked in ("", "list"):

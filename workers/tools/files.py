@@ -10,6 +10,7 @@ from gateway.domain.reply import Reply
 from gateway.store import files, outbox
 from gateway.store.files import File, FileInfo
 from workers.context.tokens import fitting
+from workers.documents import extract
 from workers.tools.folder import Folder, Missing, clean
 from workers.tools.tool import Arguments, Result, Scope, Tool
 
@@ -60,10 +61,18 @@ def _under(listing: Mapping[str, FileInfo], path: str) -> Mapping[str, FileInfo]
 
 
 async def _text_of(file: File) -> str:
+    """Plain text exactly as it is, so that it can be edited. Anything else as a document."""
+    text = _plain(file)
+    return (await extract(file.content, file.path, file.media_type)).text if text is None else text
+
+
+def _plain(file: File) -> str | None:
+    if file.content.startswith(b"%PDF-") or b"\0" in file.content:
+        return None
     try:
         return file.content.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise Problem(f"{file.path} is not plain text.") from None
+        return None
 
 
 def _page(text: str, line: int, tokens: int) -> str:
@@ -117,12 +126,9 @@ def _hits(batch: Sequence[File], text: str) -> Iterator[str]:
     """Plain text, in any letter case. A model's regular expression could run for ever."""
     wanted = text.lower()
     for file in batch:
-        try:
-            content = file.content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            yield f"{file.path}: not searched, since it is not plain text"
-            continue
-        if wanted in content.lower():
+        if (content := _plain(file)) is None:
+            yield f"{file.path}: not plain text, so use search_docs or read it"
+        elif wanted in content.lower():
             for number, line in enumerate(content.split("\n"), 1):
                 if (place := line.lower().find(wanted)) >= 0:
                     start = max(0, min(place - HIT_WIDTH // 2, len(line) - HIT_WIDTH))

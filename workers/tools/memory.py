@@ -11,6 +11,7 @@ from gateway.domain.session import Session
 from gateway.store import memories
 from gateway.store.database import Connection, Database
 from gateway.store.memories import Fact
+from workers.context.markers import defuse, plain_name
 from workers.context.redact import redact
 from workers.context.tokens import count
 from workers.tools.tool import Arguments, Result, Scope, Tool
@@ -97,11 +98,12 @@ async def _save(
         raise Problem(f"A fact may be at most {MAX_FACT} characters long.")
     if not _words(text):
         raise Problem("A fact needs some words.")
-    if same := next((fact for fact in known if _words(fact.text) == _words(redact(text))), None):
+    text = defuse(redact(text))
+    if same := next((fact for fact in known if _words(fact.text) == _words(text)), None):
         return same
     # One member's claim must not read as the whole group's.
-    signature = f" (from {author.name[:40]})" if author and session.address.shared else ""
-    line = " ".join(f"{redact(text)}{signature}".split())
+    signature = f" (from {plain_name(author.name)})" if author and session.address.shared else ""
+    line = " ".join(f"{text}{signature}".split())
     tokens = count(line) + LINE_TOKENS
     if used(known) + tokens > MEMORY_TOKENS:
         raise Problem("Memory is full. Remove or merge facts first.")

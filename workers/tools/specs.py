@@ -20,7 +20,7 @@ _NOISE = ("title", "$schema")
 
 
 def describe(name: str, description: str, schema: Mapping[str, JsonValue]) -> ToolSpec:
-    parameters = json.dumps(_as_object(_compact(schema)), ensure_ascii=False, separators=(",", ":"))
+    parameters = json.dumps(_as_object(compact(schema)), ensure_ascii=False, separators=(",", ":"))
     return ToolSpec(name, description, parameters)
 
 
@@ -28,15 +28,8 @@ def cost(spec: ToolSpec) -> int:
     return WRAPPING_TOKENS + count(spec.name) + count(spec.description) + count(spec.parameters)
 
 
-def parameters_of(spec: ToolSpec) -> dict[str, str]:
-    """Each parameter's description, in the order in which they are declared."""
-    return {
-        name: str(schema.get("description", "")) if isinstance(schema, dict) else ""
-        for name, schema in json.loads(spec.parameters)["properties"].items()
-    }
-
-
-def _compact(schema: Mapping[str, JsonValue]) -> Schema:
+def compact(schema: Mapping[str, JsonValue]) -> Schema:
+    """The same schema without titles, or the nulls with which some serialisers pad every absent keyword."""
     kept: Schema = {}
     for keyword, value in schema.items():
         if keyword in _NOISE or (value is None and keyword != "const") or (keyword, value) == ("default", ""):
@@ -55,7 +48,7 @@ def _compact(schema: Mapping[str, JsonValue]) -> Schema:
 def _within(value: JsonValue) -> JsonValue:
     if isinstance(value, list):
         return [_within(part) for part in value]
-    return _compact(value) if isinstance(value, dict) else value
+    return compact(value) if isinstance(value, dict) else value
 
 
 def _without_null(schema: Schema) -> Schema:

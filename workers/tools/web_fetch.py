@@ -1,7 +1,8 @@
 """The readable text of a page on the public internet."""
 
-import asyncio
+from contextlib import suppress
 
+from workers.documents import extract
 from workers.tools.tool import Arguments, Result, Scope, Tool
 
 
@@ -11,10 +12,13 @@ class Link(Arguments):
 
 async def _fetch(scope: Scope, link: Link) -> Result:
     from workers.tools.web.download import download
-    from workers.tools.web.reading import readable
 
     page = await download(link.url)
-    return Result(await asyncio.to_thread(readable, page))
+    content = page.content
+    if page.charset and page.media_type.startswith("text/"):
+        with suppress(LookupError, UnicodeError):  # A server that names the wrong charset has said nothing.
+            content = content.decode(page.charset).encode()
+    return Result((await extract(content, "The page", page.media_type)).text)
 
 
-TOOL = Tool("web_fetch", "Get the text of a public web page or PDF.", Link, _fetch, priority=4, seconds=90)
+TOOL = Tool("web_fetch", "Get the text of a public web page or PDF.", Link, _fetch, priority=4, seconds=120)

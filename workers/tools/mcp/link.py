@@ -45,6 +45,7 @@ class Link:
 
     async def close(self) -> None:
         self._keeper.cancel()
+        self._wake.set()  # In case an error in closing the connection takes the place of the cancellation.
         await asyncio.wait([self._keeper])
 
     async def settle(self, seconds: float) -> None:

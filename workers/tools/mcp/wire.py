@@ -9,6 +9,7 @@ from typing import TextIO
 
 import httpx2
 from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp.client import MCPMessage, SendNext
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
 from pydantic import JsonValue, ValidationError
@@ -17,7 +18,7 @@ from gateway.domain.problem import Problem
 from gateway.store.mcp_listings import Listed, Listing
 from workers.tools.mcp.endpoint import Endpoint
 from workers.tools.mcp.faults import Lost, TooSlow
-from workers.tools.specs import cost, describe
+from workers.tools.specs import compact, cost, describe
 from workers.tools.tool import Result
 
 MAX_TOOLS = 5000
@@ -104,8 +105,19 @@ async def connect(
             read_timeout_seconds=max(HANDSHAKE_SECONDS, settings.timeout),
             validate_tool_results=False,
             cache=None,
+            middleware=[_unpad],
         )
         yield Wire(await stack.enter_async_context(client), settings.timeout)
+
+
+async def _unpad(message: MCPMessage, call_next: SendNext) -> dict[str, JsonValue]:
+    """One null among one tool's properties would make the library refuse the whole list."""
+    result = await call_next(message)
+    if message.method == "tools/list":
+        for tool in result["tools"]:
+            tool["inputSchema"] = {"type": "object"} | compact(tool.get("inputSchema") or {})
+            tool.pop("outputSchema", None)
+    return result
 
 
 @contextmanager

@@ -53,7 +53,7 @@ class Disk:
             case "Path.read_bytes", []:
                 return await self._read(path)
             case "Path.read_text", []:
-                return (await self._read(path)).decode("utf-8-sig")
+                return (await self._read(path)).decode("utf-8-sig").replace("\r\n", "\n")
             case "Path.write_text" | "Path.write_bytes" | "Path.append_text" | "Path.append_bytes", [
                 str() | bytes() as data
             ]:

@@ -24,7 +24,6 @@ from gateway.domain.problem import Problem
 from gateway.domain.prompt import ToolCall
 from workers.tools import execute_code, skill, tool_search
 from workers.tools.sandbox.disk import Disk
-from workers.tools.specs import parameters_of
 from workers.tools.tool import Result, Scope
 
 CPU_SECONDS = 20
@@ -94,8 +93,10 @@ class Script:
         while not isinstance(step, MontyComplete):
             if isinstance(step, AsyncFunctionSnapshot):
                 answer = await (self._system(step) if step.is_os_function else self._tool(step))
+                if answer is None:
+                    step = await step.resume_not_handled()
                 # Tools are plain functions, but a model that writes `await` before one means the same.
-                if step.allow_eager_await or step.function_name == "asyncio.sleep":
+                elif step.allow_eager_await or step.function_name == "asyncio.sleep":
                     awaited[step.call_id] = answer
                     step = await step.resume({"future": ...})
                 else:
@@ -112,18 +113,20 @@ class Script:
             self._printed.append(text[: self._room])
         self._room -= len(text)
 
-    async def _system(self, call: AsyncFunctionSnapshot) -> ExternalSettledResult:
+    async def _system(self, call: AsyncFunctionSnapshot) -> ExternalSettledResult | None:
+        """`None` leaves it to the sandbox, which refuses it."""
         try:
             match call.function_name, call.args:
                 case "time.sleep" | "asyncio.sleep", (int(seconds) | float(seconds), *_):
-                    return {"return_value": await asyncio.sleep(seconds)}
+                    await asyncio.sleep(seconds)
+                    return {"return_value": None}
             return {"return_value": await self._disk.answer(call.function_name, call.args, call.kwargs)}
         except (OSError, UnicodeError) as error:
             return {"exception": error}
         except Problem as problem:
             return {"exception": OSError(str(problem))}
         except NotImplementedError:
-            return {"exception": PermissionError(f"{call.function_name} is not available in this sandbox.")}
+            return None
 
     async def _tool(self, call: AsyncFunctionSnapshot) -> ExternalSettledResult:
         if (spec := self._functions.get(call.function_name)) is None:
@@ -131,7 +134,7 @@ class Script:
         self._calls += 1
         if self._calls > MAX_CALLS:
             raise Problem(f"The script was stopped: it may call tools at most {MAX_CALLS} times.")
-        names = list(parameters_of(spec))
+        names = list(json.loads(spec.parameters)["properties"])
         if len(call.args) > len(names):
             return {"exception": TypeError(f"{spec.name}() takes only {', '.join(names) or 'no arguments'}")}
         try:
@@ -154,7 +157,7 @@ def _path_as_text(value: object) -> str:
 
 
 def _stand_in(name: str) -> Callable[[], None]:
-    """What a tool is when a script passes it around, as in `map(web_fetch, urls)`. Its calls come back by name."""
+    """What a tool is when a script passes it around, as in `get = web_fetch`. Its calls come back by name."""
 
     def function() -> None: ...
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +19,8 @@ MAX_FILES_LISTED = 100
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.{0,20000}?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _NAME = re.compile(r"\w[\w .:-]{0,63}")
-_PLAIN_DESCRIPTION = re.compile(r"""^(description:[ \t]+)(?=[^\s"'|>])""", re.MULTILINE | re.IGNORECASE)
+_PLAIN_DESCRIPTION = re.compile(r"""^(description:)(?:[ \t]*\n)?[ \t]+(?=[^\s"'|>])""", re.MULTILINE | re.IGNORECASE)
+_NEEDED = re.compile(r"""^["']?(?:name|description)["']? *:.*\n(?:[ \t].*\n|\n)*""", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,13 +103,15 @@ def _split(source: Path) -> tuple[str, str]:
 
 
 def _fields(front_matter: str, source: Path) -> dict[str, str]:
+    """Published skills are often not quite YAML, so fields that Pith has no use for are not parsed."""
+    needed = "".join(_NEEDED.findall(textwrap.dedent(front_matter.replace("\xa0", " "))))
     yaml = YAML(typ="base", pure=True)  # Every scalar stays text.
     yaml.max_depth = 20
     try:
-        # Published skills often have `: ` or ` #` in an unquoted description. As a block, YAML takes it as it is.
-        fields = yaml.load(_PLAIN_DESCRIPTION.sub(r"\1>-\n ", front_matter))
+        # An unquoted description may hold `: ` or ` #`. As a block, YAML takes it as it is.
+        fields = yaml.load(_PLAIN_DESCRIPTION.sub(r"\1 >-\n ", needed))
     except (YAMLError, ValueError):
         raise Problem(f"In {source}, the part between the lines of --- is not valid YAML.") from None
     if not isinstance(fields, dict):
-        raise Problem(f"In {source}, the part between the lines of --- should be lines of `name: value`.")
+        return {}
     return {str(key).lower(): value for key, value in fields.items() if isinstance(value, str)}

@@ -67,7 +67,10 @@ def scan(root: Path) -> Skills:
         try:
             if not watch(folder):
                 return
-            if source := source_in(folder):
+            source = source_in(folder)
+            if source and not depth:
+                problems.append(f"{source} needs a folder of its own.")
+            if source and depth:
                 del stamps[str(folder)]
                 watch(source)
                 yield load(source)
