@@ -170,6 +170,7 @@ async def test_a_worker_that_starts_while_the_endpoint_is_down_knows_the_window(
         (CLAUDE, {}, "set ANTHROPIC_API_KEY"),
         (CLAUDE, {"ANTHROPIC_API_KEY": "wrong"}, "refused the key"),
         ({"api_key_env": "OWN_KEY"}, {"OPENAI_API_KEY": "right"}, "set OWN_KEY"),
+        ({"api_key_env": "OWN_KEY"}, {"OWN_KEY": "wrong"}, "check OWN_KEY"),
         ({"fallbacks": [CLAUDE]}, {"OPENAI_API_KEY": "right"}, "set ANTHROPIC_API_KEY"),
     ],
 )

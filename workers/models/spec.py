@@ -39,8 +39,15 @@ class Spec:
 
     @property
     def endpoint(self) -> Endpoint:
-        serving = self.serving
-        return Endpoint(self.provider, self.name, self.base_url, self.key, serving.timeout, serving.reasoning_effort)
+        return Endpoint(
+            self.provider,
+            self.name,
+            self.base_url,
+            self.key,
+            timeout=self.serving.timeout,
+            effort=self.serving.reasoning_effort,
+            key_source=None if self.key_variable == key_variable(self.provider) else self.key_variable,
+        )
 
     def check(self) -> None:
         """Raise a `Problem` if the settings alone show that it cannot work."""
