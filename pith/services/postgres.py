@@ -31,7 +31,8 @@ _TUNING = {
     "min_wal_size": "32MB",
     "max_wal_size": "256MB",
     "log_checkpoints": "off",
-    # A failed statement and its details would quote what people wrote.
+    # An error, its details and its statement may all quote what people wrote. Pith logs the errors that it meets.
+    "log_min_messages": "log",
     "log_min_error_statement": "panic",
     "log_error_verbosity": "terse",
 }

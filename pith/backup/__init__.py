@@ -1,0 +1,1 @@
+"""Backups: one private file with the database, the settings, AGENTS.md and the skills."""

@@ -1,0 +1,71 @@
+"""The operator's own files in PITH_HOME: listing them, and replacing them in a way that can be undone."""
+
+import filecmp
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from gateway.settings.files import SECRETS_FILE, SETTINGS_FILE, read, secret_lines, variable
+
+_SKILLS = "skills"
+_PLACES = (SETTINGS_FILE, "AGENTS.md", _SKILLS)
+_SERVERS = {"DATABASE_URL", "REDIS_URL"}
+
+
+def is_one(name: str) -> bool:
+    """Whether a backup may hold this path."""
+    first, *rest = name.split("/")
+    if first == _SKILLS:
+        return bool(rest) and "\0" not in name and not {"", ".", ".."}.intersection(rest)
+    return not rest and first in (*_PLACES, SECRETS_FILE)
+
+
+def listed(home: Path, *, secrets: bool = False) -> list[str]:
+    """Links are followed, since what they lead to may not exist where the backup is restored."""
+    dotenv = home / SECRETS_FILE
+    found = [path for place in _PLACES for path in _files(home / place, home.resolve())]
+    if dotenv.is_file():
+        found = [path for path in found if not path.samefile(dotenv)] + [dotenv] * secrets
+    return [path.relative_to(home).as_posix() for path in found]
+
+
+def would_be_lost(home: Path, new: Path) -> list[str]:
+    """The files that differ from those in `new`, or are not there."""
+    return [name for name in listed(home) if not _same(home / name, new / name)]
+
+
+@contextmanager
+def replaced(home: Path, new: Path, old: Path) -> Iterator[None]:
+    """Move the files of `new` into the home, and the home's into `old`. If the block raises, move them all back."""
+    changed = {name.partition("/")[0] for name in (*would_be_lost(home, new), *would_be_lost(new, home))}
+    if (new / SECRETS_FILE).exists():
+        (new / SECRETS_FILE).write_text(_secrets_of_both(home, new), "utf-8")
+        changed.add(SECRETS_FILE)
+    with ExitStack() as undo:
+        for place in sorted(changed):
+            for source, target in ((home / place, old / place), (new / place, home / place)):
+                if source.exists():
+                    source.rename(target)
+                    undo.callback(target.rename, source)
+        yield
+        undo.pop_all()
+
+
+def _secrets_of_both(home: Path, new: Path) -> str:
+    """A key that is set here may be newer than the backup's, and the backup's servers are not where the data goes."""
+    settled = _SERVERS | {variable(line.key) for line in secret_lines(home) if line.key and line.value}
+    present = read(home / SECRETS_FILE).rstrip()
+    added = (line for line in secret_lines(new) if (variable(line.key) not in settled if line.key else not present))
+    return (present and f"{present}\n") + "".join(line.original.string for line in added)
+
+
+def _files(path: Path, *above: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    elif path.is_dir() and not any(folder.is_relative_to(path.resolve()) for folder in above):  # a link may loop
+        for child in sorted(path.iterdir()):
+            yield from _files(child, *above, path.resolve())
+
+
+def _same(one: Path, other: Path) -> bool:
+    return other.is_file() and filecmp.cmp(one, other, shallow=False)
