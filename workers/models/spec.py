@@ -27,7 +27,7 @@ _CHEAP: tuple[tuple[Provider, str, str], ...] = (
 class Spec:
     provider: Provider
     name: str
-    base_url: str | None
+    base_url: str | None = field(repr=False)
     key_variable: str
     key: str | None = field(repr=False)
     serving: Serving
