@@ -38,7 +38,7 @@ async def search(db: Database, session_id: int, request: str, library: bool, bud
         scores = shortlist(matches, lambda key: any(key in m.shares for m in matches.subject), _CANDIDATES)
         top = max(scores.values(), default=0)
         best = [divmod(key, _STRIDE) for key, score in scores.items() if score >= _FLOOR * top][:_MOST_HITS]
-        hits = {}
+        hits: dict[tuple[int, int], str] = {}
         for shelf_id in {shelf_id for shelf_id, _ in best}:
             hits |= await _read(connection, shelves[shelf_id], [number for on, number in best if on == shelf_id])
     shown: list[str] = []

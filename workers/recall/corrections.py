@@ -13,13 +13,14 @@ from dataclasses import dataclass
 from gateway.domain.passage import Passage
 from workers.context.anchors import Anchor
 from workers.recall.lexicon import fold, languages_of, phrases, stop_words
-from workers.recall.terms import kind_term, speaker_term, terms, whole, words
+from workers.recall.terms import first_terms, kind_term, speaker_term, whole, words
 
 _RETRACTS = re.compile(r"^\*\w|^\S+\*$|[,;(—-] ?(?:not|no|nicht|pas|nao|non|не) [^\s]*\d")
 _JUST_BEFORE = 30
 """In passages: how far back the speaker's last message may be for "scrap that" to mean it."""
 _RARE = 8
 """A word in no more passages than this names a subject."""
+_SHORT = 60
 _LONGEST_CHAIN = 6
 
 
@@ -39,21 +40,26 @@ class Correction:
 
 
 def as_correction(passage: Passage, found: Sequence[Anchor]) -> Correction | None:
+    """A message that says it is one, or that gives a value with a word of doubt or with next to nothing else."""
+    if passage.part:
+        return None
     folded = fold(passage.text)
-    if passage.part or not (phrases("corrects").occur_in(folded) or _RETRACTS.search(folded)):
+    values = frozenset(whole(anchor) for anchor in found if anchor.worth > 1)
+    plain = phrases("corrects").occur_in(folded) or _RETRACTS.search(folded)
+    if not plain and not (values and passage.tokens <= _SHORT):
         return None
     rest = passage.text
     for anchor in found:
         rest = rest.replace(anchor.value, " ")
+    rest = fold(rest)
+    for cues in ("corrects", "doubts", "decides"):
+        rest = phrases(cues).removed_from(rest)
     stop = frozenset().union(*map(stop_words, languages_of(folded)))
-    rest = phrases("decides").removed_from(phrases("corrects").removed_from(fold(rest)))
-    return Correction(
-        passage.number,
-        speaker_term(passage.author),
-        values=frozenset(whole(anchor) for anchor in found if anchor.worth > 1),
-        shapes=frozenset(kind_term(shape) for shape in [anchor.shape for anchor in found] or ["decision"]),
-        subject=frozenset(terms(" ".join(word for word in words(rest) if word not in stop))[:16]),
-    )
+    subject = frozenset(first_terms(" ".join(word for word in words(rest) if word not in stop)))
+    if not plain and subject and not phrases("doubts").occur_in(folded):
+        return None
+    shapes = [shape for anchor in found for shape in (anchor.shape, anchor.kind)] or ["decision"]
+    return Correction(passage.number, speaker_term(passage.author), values, frozenset(map(kind_term, shapes)), subject)
 
 
 def links(corrections: Iterable[Correction], places: Mapping[str, Sequence[int]]) -> dict[int, list[int]]:

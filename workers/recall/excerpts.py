@@ -17,7 +17,7 @@ class Excerpts:
 
 
 def gather(groups: Iterable[Sequence[Passage]], budget: int, zone: tzinfo) -> Excerpts:
-    """Lines for the best hits, oldest first. A group is a hit and its corrections, which it is never shown without."""
+    """Lines for the best hits, oldest first. A group is a hit and its corrections, of which one at least must fit."""
     chosen: dict[int, Passage] = {}
     said: set[tuple[str, str]] = set()
     days: set[str] = set()
@@ -27,6 +27,8 @@ def gather(groups: Iterable[Sequence[Passage]], budget: int, zone: tzinfo) -> Ex
             continue
         new_days = {_day(passage, zone) for passage in new} - days
         cost = sum(map(_cost, new)) + sum(map(_count, new_days))
+        while cost > budget and len(new) > 2:
+            cost -= _cost(new.pop())
         if cost <= budget:
             budget -= cost
             chosen |= {passage.number: passage for passage in new}

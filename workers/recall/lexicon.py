@@ -65,7 +65,7 @@ def lexicon() -> Lexicon:
 @cache
 def phrases(kind: str, language: str | None = None) -> Phrases:
     """One of a language's lists, or that list of all languages together."""
-    return Phrases(lists[kind] for name, lists in lexicon().languages.items() if language in (name, None))
+    return Phrases(lists.get(kind, "") for name, lists in lexicon().languages.items() if language in (name, None))
 
 
 @cache

@@ -1,6 +1,7 @@
 """From a request to the words that are looked up."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -9,7 +10,7 @@ from gateway.domain.passage import TermRange
 from workers.context import anchors
 from workers.context.redact import REDACTED, redact
 from workers.recall.lexicon import IS_UNSPACED, fold, languages_of, lexicon, phrases, stop_words
-from workers.recall.terms import LONGEST_TERM, kind_term, pieces, speaker_term, stem, whole, words
+from workers.recall.terms import LONGEST_TERM, kind_term, pieces, speaker_term, stem, terms, whole, words
 
 _READ_ENDS = 600
 """Of a long request only so many characters at each end are read: the question is there, not in the paste."""
@@ -18,6 +19,9 @@ _ROOT = 5
 _ENDING = re.compile(r"(?<=...)(?:[aeiouyаеиоуыяі]+[nmrs]?|s)$")
 _LAST_CHARACTER = "\U0010ffff"
 _CAPITALISED = re.compile(r"(?<=[^\s.!?:] )[^\W\d_a-z]\w+")
+_SENTENCE = re.compile(r"(?:[^.!?。！？؟\n]|[.?](?=[A-Za-z0-9]))+[.!?。！？؟]*")
+_QUESTION_MARK = re.compile(r"[?？؟¿](?![A-Za-z0-9])|¿")
+_ADDRESSEE = re.compile(r"^\W*(?:\w+ )?\w+[,:]|, \w+(?=\W*$|,)|@\w+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +50,21 @@ class Word:
 @dataclass(frozen=True, slots=True)
 class Query:
     words: tuple[Word, ...]
-    names: frozenset[str]
-    """The terms of words that are capitalised inside a sentence."""
-    folded: str
     languages: tuple[str, ...]
+    questions: str
+    """Its sentences that ask something, folded."""
+    asked_about: frozenset[str]
+    """Their terms, less the name of whoever is spoken to."""
+    names: frozenset[str]
+    """Those of them that are capitalised inside a sentence."""
 
     def uses(self, kind: str) -> bool:
-        """Whether it has a phrase from one of the lexicon's lists."""
-        return any(phrases(kind, language).occur_in(self.folded) for language in self.languages)
+        """Whether its questions have a phrase from one of the lexicon's lists."""
+        return _uses(self.questions, kind, self.languages)
+
+
+def _uses(folded: str, kind: str, languages: Iterable[str]) -> bool:
+    return any(phrases(kind, language).occur_in(folded) for language in languages)
 
 
 def parse(request: str) -> Query:
@@ -75,9 +86,14 @@ def parse(request: str) -> Query:
     if len(subject) > _MOST_WORDS:
         subject = subject[: _MOST_WORDS // 2] + subject[-_MOST_WORDS // 2 :]
     kinds = [Word(kind_term(kind), "kind") for kind in _kinds(text, folded)]
-    names = frozenset(stem(word) for name in _CAPITALISED.findall(text) if name[0].isupper() for word in words(name))
     every = (*subject, *kinds, *dict.fromkeys(speakers[:_MOST_WORDS]))
-    return Query(every, names, folded, tuple(languages))
+    questions = [s for s in _SENTENCE.findall(text) if _QUESTION_MARK.search(s) or _uses(fold(s), "asks", languages)]
+    asked = ". ".join(_ADDRESSEE.sub("", question) for question in questions)
+    # German capitalises every noun.
+    names = [] if "german" in languages else [name for name in _CAPITALISED.findall(asked) if name.istitle()]
+    return Query(
+        every, tuple(languages), fold(" ".join(questions)), frozenset(terms(asked)), frozenset(terms(" ".join(names)))
+    )
 
 
 def _root(term: str, english: bool) -> str:

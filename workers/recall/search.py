@@ -1,6 +1,6 @@
 """Searching a session's past: before a turn, at the model's call, and for the anchors that stand in the prompt."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo
@@ -25,6 +25,8 @@ __all__ = ["Excerpts", "Filter", "Sight", "ride_along", "search", "standing_anch
 
 _FOLLOWED = 6
 """So many of the best hits bring their corrections."""
+_NEXT_WORD = 4
+"""In passages: how soon after a hit its speaker's next message must come to be shown with it."""
 _TOKENS_A_CANDIDATE = 16
 
 
@@ -69,7 +71,7 @@ async def ride_along(
     async with db.connect() as connection:
         matches = await _matches(connection, extent, query)
         scores = shortlist(matches, admits, _candidates(budget))
-        wanted = need(query, matches, max(map(matches.coverage, list(scores)[:5]), default=0))
+        wanted = need(query, matches, list(scores)[:8])
         if not wanted.tokens:
             return Excerpts()
         groups = await _groups(connection, extent, scores, wanted)
@@ -140,9 +142,18 @@ async def _matches(connection: Connection, extent: Extent, query: Query) -> Matc
 
 async def _groups(
     connection: Connection, extent: Extent, scores: dict[int, float], wanted: Need
-) -> Iterator[list[Passage]]:
+) -> list[list[Passage]]:
     """The hits that are good enough, best first, each with what corrects it."""
-    ranked = rank(scores, await index_store.fetch(connection, extent.shelf, list(scores)[: _candidates(wanted.tokens)]))
+    numbers = list(scores)[: _candidates(wanted.tokens)]
+    after = {number + step for number in numbers[: 2 * _FOLLOWED] for step in range(1, _NEXT_WORD + 1)}
+    read = await index_store.fetch(connection, extent.shelf, after.union(numbers))
+    ranked = rank({number: scores[number] for number in numbers}, read)
     hits = [passage for score, passage in ranked if score >= wanted.floor * ranked[0][0]]
     later = await recall_store.corrections(connection, extent.shelf, hits[:_FOLLOWED])
-    return ([hit, *following(hit, later)] if place < _FOLLOWED else [hit] for place, hit in enumerate(hits))
+    groups = [[hit, *following(hit, later)] if place < _FOLLOWED else [hit] for place, hit in enumerate(hits)]
+    # Second thoughts come in more words than any list has, but mostly in the speaker's next message.
+    for hit in hits[:2]:
+        then = (read.get(hit.number + step) for step in range(1, _NEXT_WORD + 1))
+        said = [p for p in then if p and hit.role == p.role == "user" and p.author == hit.author and p.tokens <= 40]
+        groups.insert(3, said[:1])
+    return groups
