@@ -25,9 +25,11 @@ async def save(db: Database, home: Path, path: Path, *, secrets: bool = False) -
         names = belongings.listed(home, secrets=secrets)
         with archive.writing(path) as backup:
             async with snapshot.frozen(db) as moment:
+                revision = await migrate.revision(moment)
+                assert revision, "only a database that has Pith's tables is backed up"
                 manifest = archive.Manifest(
                     format=archive.FORMAT,
-                    revision=await migrate.revision(moment),
+                    revision=revision,
                     made_at=datetime.now(UTC),
                     tables=await snapshot.tables(moment),
                     files={name: "executable" if _is_executable(home / name) else "plain" for name in names},
