@@ -19,7 +19,7 @@ x-pith: &pith
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}
   healthcheck:
-    test: [CMD, pith, health]
+    test: [CMD, pith, health, --ready]
     interval: 30s
     timeout: 10s
     start_period: 30s

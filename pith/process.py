@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import signal
 import sys
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
@@ -20,7 +19,9 @@ from gateway.queues import Role
 from gateway.service import serve
 from gateway.settings.files import default_home, load
 from gateway.settings.schema import Config
-from pith import heartbeat, logs
+from pith import logs
+from pith.monitoring.server import Monitor
+from pith.stopping import Stop
 from pith.wiring import on_ground
 from workers.commands import dispatch
 from workers.context.tokens import count
@@ -51,15 +52,24 @@ def configured_adapters(config: Config) -> list[Adapter]:
 
 
 def run(
-    adapters: Sequence[Adapter], roles: Sequence[Role], *, quiet: bool = False, config: Config | None = None
+    adapters: Sequence[Adapter],
+    roles: Sequence[Role],
+    *,
+    quiet: bool = False,
+    page: bool = False,
+    config: Config | None = None,
 ) -> None:
-    """Until SIGTERM or Ctrl-C, or until an adapter has no more to receive. `quiet` leaves the terminal to it."""
+    """Until SIGTERM or Ctrl-C, or until an adapter has no more to receive.
+
+    `quiet` leaves the terminal to the adapter, and opens no port. `page` serves the operator's page.
+    """
+    stop = Stop()
     config = config or load(default_home())
     secrets = (value for name, value in config.secrets.items() if name.endswith(("KEY", "TOKEN")) and len(value) > 7)
     as_json = config.secrets.get("PITH_LOG_FORMAT") == "json"
     logs.configure(logging.ERROR if quiet else logging.INFO, secrets, as_json=as_json)
     try:
-        on_ground(lambda ground: _run(ground, adapters, roles, quiet), config)
+        on_ground(lambda ground: stop.guard(lambda: _run(ground, adapters, roles, stop, quiet, page)), config)
     except* Problem as problems:
         raise _first(problems) from None
 
@@ -68,22 +78,26 @@ def _first(error: BaseException) -> BaseException:
     return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
-async def _run(ground: Ground, adapters: Sequence[Adapter], roles: Sequence[Role], quiet: bool) -> None:
-    stop_asked, stop_gateway = asyncio.Event(), asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop_asked.set)
-
+async def _run(
+    ground: Ground, adapters: Sequence[Adapter], roles: Sequence[Role], stop: Stop, quiet: bool, page: bool
+) -> None:
+    parts = ", ".join([*(adapter.platform for adapter in adapters), *roles])
+    stop_gateway = asyncio.Event()
     async with AsyncExitStack() as stack:
         runtime = await stack.enter_async_context(Runtime.on(ground)) if roles else None
+        monitor = Monitor(ground, runtime if page else None)
+        if not quiet:
+            await stack.enter_async_context(monitor.serving(parts))
         if runtime:
             await _make_ready(runtime, roles)
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         ready = [asyncio.Event() for _ in adapters]
         for adapter, connected in zip(adapters, ready, strict=True):
             served = tasks.create_task(serve(ground, adapter, commands(), stop_gateway, connected.set))
-            served.add_done_callback(lambda _: stop_asked.set())
-        announcer = tasks.create_task(_announce(ground, adapters, roles, ready)) if not quiet else None
-        await (Runner(runtime, roles).run(stop_asked) if runtime else stop_asked.wait())
+            served.add_done_callback(lambda _: stop.asked.set())
+        announcer = tasks.create_task(_announce(ground, adapters, ready, monitor, parts, stop)) if not quiet else None
+        stop.drains = True
+        await (Runner(runtime, roles).run(stop.asked) if runtime else stop.asked.wait())
         # Only now, so that the replies of the turns that were drained are still sent.
         stop_gateway.set()
         if announcer:
@@ -104,15 +118,27 @@ async def _make_ready(runtime: Runtime, roles: Sequence[Role]) -> None:
 
 
 async def _announce(
-    ground: Ground, adapters: Sequence[Adapter], roles: Sequence[Role], ready: Sequence[asyncio.Event]
+    ground: Ground,
+    adapters: Sequence[Adapter],
+    ready: Sequence[asyncio.Event],
+    monitor: Monitor,
+    parts: str,
+    stop: Stop,
 ) -> None:
     for connected in ready:
         await connected.wait()
     platforms = [adapter.platform for adapter in adapters]
     if platforms and (code := await pairing_code(ground, platforms)):
-        print(f"To become the admin, send this to the bot in private: /pair {code}", flush=True)
-    print(f"Pith is ready: {', '.join([*platforms, *roles])}.", flush=True)
-    while True:
-        with suppress(OSError):
-            heartbeat.beat()
-        await asyncio.sleep(heartbeat.EVERY_SECONDS)
+        _say(f"To become the admin, send this to the bot in private: /pair {code}")
+    if monitor.page:  # Output that is not a terminal is kept, in a file or a journal that others may read.
+        _say(f"The operator's page: {monitor.page if sys.stdout.isatty() else '`pith status` prints its link.'}")
+    monitor.phase = "ready"
+    _say(f"Pith is ready: {parts}.")
+    await stop.asked.wait()
+    monitor.phase = "stopping"
+    log.info("stopping when the running turns end, or at once on a second signal")
+
+
+def _say(line: str) -> None:
+    with suppress(BrokenPipeError):  # The bot does not depend on whoever was reading.
+        print(line, flush=True)

@@ -2,17 +2,25 @@
 
 import io
 import os
+import signal
 import sys
-from importlib.metadata import version
+from typing import Literal
 
 from cyclopts import App
 
 from gateway.domain.problem import Problem
 
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"pith {version('pith-gateway')}"
+
+
 app = App(
     name="pith",
     help="A Telegram and Discord assistant for conversations that never end.",
-    version=lambda: f"pith {version('pith-gateway')}",
+    version=_version,
 )
 
 for name, target, summary in (
@@ -39,6 +47,12 @@ for name, target, summary in (
     app.command(f"pith.cli.{target}", name=name, help=summary)
 
 
+@app.command
+def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
+    """Print the script that completes pith's commands in a shell."""
+    print(app.generate_completion(shell=shell))
+
+
 @app.default
 def start() -> None:
     from pith.cli.serve import up_or_demo
@@ -51,6 +65,14 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        app()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()  # Here, where a closed pipe can be caught, and not as Python exits.
     except Problem as problem:
         sys.exit(str(problem))
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)

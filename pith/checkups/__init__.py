@@ -1,0 +1,1 @@
+"""What `pith doctor` and `pith setup` check. No check disturbs a running bot."""

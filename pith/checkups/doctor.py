@@ -1,0 +1,72 @@
+"""Every check, in order. One that fails does not keep the others from running."""
+
+import asyncio
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from gateway.domain.problem import Problem
+from gateway.ground import Ground
+from gateway.settings.files import load
+from gateway.settings.schema import Config
+from pith.checkups import models, servers
+from pith.checkups.bots import PLATFORMS
+from pith.checkups.finding import Finding
+from pith.services import private_services
+from pith.wiring import on_ground
+from workers.models import spec
+from workers.standing import instructions
+
+
+def examine(home: Path) -> Generator[Finding]:
+    try:
+        config = load(home)
+        instructions(home)
+    except Problem as problem:
+        yield Finding("settings", "failed", str(problem), "Correct that, and run this again for the other checks.")
+        return
+    yield Finding("settings", "ok", f"Read from {home}.")
+    yield from _bots(config)
+    yield from _models(config)
+    yield from _servers(config)
+
+
+def _bots(config: Config) -> Iterator[Finding]:
+    used = [platform for platform in PLATFORMS if platform.variable in config.secrets]
+    for platform in used:
+        yield from asyncio.run(platform.check(config.settings, config.secrets[platform.variable]))
+    if not used:
+        yield Finding("bots", "warning", "No token is set, so only `pith chat` reaches Pith.", "Run `pith setup`.")
+
+
+def _models(config: Config) -> Iterator[Finding]:
+    main, (summariser, chosen) = spec.main(config), spec.summariser(config)
+    yield asyncio.run(models.answers(main))
+    if chosen:  # One that Pith picked gives way to the main model if it fails.
+        yield asyncio.run(models.answers(summariser, "summariser"))
+    settings = config.settings.model
+    for other in (*settings.fallbacks, *settings.choices):
+        yield asyncio.run(models.answers(spec.named(config, other), "other model"))
+
+
+def _servers(config: Config) -> Iterator[Finding]:
+    async def stored(ground: Ground) -> list[Finding]:
+        return [await models.window(config, ground.db), await servers.cache(config, ground.db)]
+
+    database_url, redis_url = config.secrets.get("DATABASE_URL"), config.secrets.get("REDIS_URL")
+    with ExitStack() as stack:
+        try:
+            urls = stack.enter_context(private_services(config.home, database_url, redis_url))
+        except Problem as problem:
+            fix = "Mend that, or name servers of your own in DATABASE_URL and REDIS_URL."
+            yield Finding("servers", "failed", str(problem), fix)
+            return
+        yield servers.redis(config, urls.redis)
+        try:
+            found = on_ground(stored, config)
+        except Problem as problem:
+            yield Finding("database", "failed", str(problem), "Start it, or correct its URL. Unset, Pith runs its own.")
+            found = [Finding(check, "skipped", "It needs the database.") for check in ("window", "cache")]
+        else:
+            yield Finding("database", "ok", f"{servers.whose(config, 'DATABASE_URL')} answers, and is up to date.")
+        yield from found

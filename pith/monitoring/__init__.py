@@ -1,0 +1,1 @@
+"""How a running Pith is watched from outside: its port, health, status and metrics."""

@@ -1,0 +1,1 @@
+"""The questions that take a new operator to a working bot."""
