@@ -348,6 +348,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["shelf_id"], ["shelves.id"], name=op.f("passages_shelf_id_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("shelf_id", "number", name=op.f("passages_pk")),
     )
+    op.create_index(op.f("passages_shelf_id_at_number_ix"), "passages", ["shelf_id", "at", "number"], unique=False)
     op.create_index(
         op.f("passages_shelf_id_origin_number_ix"), "passages", ["shelf_id", "origin", "number"], unique=False
     )
