@@ -9,6 +9,12 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "back_fills",
+        sa.Column("platform", sa.Text(), nullable=False),
+        sa.Column("floor", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("platform", name=op.f("back_fills_pk")),
+    )
+    op.create_table(
         "chats",
         sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
         sa.Column("platform", sa.Text(), nullable=False),
@@ -273,6 +279,14 @@ def upgrade() -> None:
         "outbox_open_ix", "outbox", ["session_id", "id"], unique=False, postgresql_where=sa.text("problem IS NULL")
     )
     op.create_table(
+        "pieces",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("piece_id", sa.Text(), nullable=False),
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], name=op.f("pieces_session_id_fk"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session_id", "piece_id", name=op.f("pieces_pk")),
+    )
+    op.create_table(
         "pins",
         sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
         sa.Column("session_id", sa.BigInteger(), nullable=False),
@@ -286,6 +300,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pins_pk")),
     )
     op.create_index(op.f("pins_session_id_ix"), "pins", ["session_id"], unique=False)
+    op.create_table(
+        "sketches",
+        sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.Column("platform", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("abandoned", sa.Boolean(), server_default=sa.text("false"), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("sketches_session_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("session_id", "message_id", name=op.f("sketches_pk")),
+    )
     op.create_table(
         "summaries",
         sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
