@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Self
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,10 @@ class TermRange:
     first: str
     last: str
     longest: int
+
+    @classmethod
+    def only(cls, term: str) -> Self:
+        return cls(term, term, len(term))
 
 
 @dataclass(frozen=True, slots=True)

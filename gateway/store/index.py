@@ -63,6 +63,7 @@ passages = sa.Table(
     sa.Column("borrowed", sa.Text, nullable=False),
     sa.Column("lenders", ARRAY(sa.Integer), nullable=False),
     sa.Index(None, "shelf_id", "origin", "number"),
+    sa.Index(None, "shelf_id", "at", "number"),
     sa.Index(None, "shelf_id", "worth", "origin", postgresql_where=sa.text("worth > 0")),
 )
 

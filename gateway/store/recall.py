@@ -130,23 +130,15 @@ async def extent(connection: Connection, session_id: int, run: range, picked: Co
     return Extent(shelf, size, indexed_through, range(first, stop), frozenset(numbers))
 
 
-_matching = sa.text("""
-    SELECT ARRAY(
-        SELECT number FROM passages
-        WHERE shelf_id = :shelf AND number >= :first AND number < :stop AND at >= :since AND at < :until
-          AND (strpos(' ' || terms || ' ', :speaker) > 0 OR ' ' || role || ' ' = :role)
-    )::text
+_during = sa.text("""
+    SELECT string_agg(number::text, ' ') FROM passages WHERE shelf_id = :shelf AND at >= :since AND at < :until
 """)
 
 
-async def matching(
-    connection: Connection, shelf: int, numbers: range, speaker_term: str, role: str, since: datetime, until: datetime
-) -> frozenset[int]:
-    """The passages of a period that have this role or are filed under this term. An empty term admits all."""
-    values = {"shelf": shelf, "first": numbers.start, "stop": numbers.stop, "since": since, "until": until}
-    who = {"speaker": f" {speaker_term} " if speaker_term else "", "role": f" {role} "}
-    listed: str = (await connection.execute(_matching, values | who)).scalar_one()
-    return frozenset(map(int, filter(None, listed.strip("{}").split(","))))
+async def during(connection: Connection, shelf: int, since: datetime, until: datetime) -> set[int]:
+    """The numbers of a period's passages."""
+    listed = await connection.scalar(_during, {"shelf": shelf, "since": since, "until": until})
+    return set(map(int, (listed or "").split()))
 
 
 _corrections = sa.text(f"""

@@ -16,7 +16,9 @@ _PRIVATE_KEY = re.compile(
 )
 
 _ISSUED = re.compile(
-    r"""(?<![\w-])(?:
+    r"""(?=[a-z]{1,10}+[-_0-9J]|[AGMNOS])
+    (?:(?<![\w-])|(?<=\\[nrt]|\[m)|(?<=\[\dm|%3D|%20)|(?<=[\[;]\d\dm))  # A word's start, or an escape's end.
+    (?:
         (?:sk|xai|pplx|csk|nvapi|tvly)-(?=[\w-]{0,80}?[A-Z0-9])[\w-]{20,}+
       | (?:[sr]k_(?:live|test)|whsec|github_pat|gh[pousr]|dop_v1|shp(?:at|ss|ca)|lin_api|sb_secret)_\w{16,}+
       | (?:gsk|hf|npm|r8|ntn|sk)_[A-Za-z0-9]{30,}+

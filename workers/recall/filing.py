@@ -75,7 +75,7 @@ def _file(entry: Entry, number: int, loans: Mapping[int, str]) -> Iterator[tuple
     for part, passage_text in enumerate(texts):
         found = list(anchors.find(passage_text))
         marks = [mark for anchor in found for mark in (whole(anchor), kind_term(anchor.kind), kind_term(anchor.shape))]
-        marks.append(speaker_term(entry.author))
+        marks += [speaker_term(entry.author), kind_term(entry.role)]
         if quoted := _QUOTED_SPEAKER.match(passage_text):
             marks.append(speaker_term(quoted[1] or quoted[2]))
         if entry.role == "user" and phrases("decides").occur_in(fold(passage_text)):

@@ -59,7 +59,7 @@ async def _index(
     corrected_by = {}
     if corrections:
         wanted = {term for correction in corrections for term in correction.terms}
-        ranges = [TermRange(term, term, len(term)) for term in wanted]
+        ranges = [TermRange.only(term) for term in wanted]
         recent = range(max(start.size - _LOOK_BACK, 0), start.size)
         async with db.connect() as connection:
             stored = await index_store.look_up(connection, [start.shelf], ranges, recent, _MOST_PLACES)

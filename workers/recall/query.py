@@ -35,7 +35,7 @@ class Word:
     @property
     def range(self) -> TermRange:
         if not self.root:
-            return TermRange(self.term, self.term, len(self.term))
+            return TermRange.only(self.term)
         longest = LONGEST_TERM if len(self.root) >= _ROOT else max(len(self.root) + 3, len(self.term))
         return TermRange(self.root, self.root + _LAST_CHARACTER, longest)
 

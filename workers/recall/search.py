@@ -1,11 +1,13 @@
 """Searching a session's past: before a turn, at the model's call, and for the anchors that stand in the prompt."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
+from typing import get_args
 from zoneinfo import ZoneInfo
 
-from gateway.domain.passage import Passage
+from gateway.domain.entry import Role
+from gateway.domain.passage import Passage, TermRange
 from gateway.domain.session import Session
 from gateway.store import index as index_store
 from gateway.store import recall as recall_store
@@ -19,7 +21,7 @@ from workers.recall.index import catch_up
 from workers.recall.need import Need, need
 from workers.recall.query import Query, parse
 from workers.recall.ranking import MOST_POSTINGS, Matches, rank, shortlist
-from workers.recall.terms import speaker_term
+from workers.recall.terms import kind_term, speaker_term
 
 __all__ = ["Excerpts", "Filter", "Sight", "ride_along", "search", "standing_anchors"]
 
@@ -88,13 +90,11 @@ async def search(
         return Excerpts()
     query = parse(request)
     async with db.connect() as connection:
-        allowed: Collection[int] = extent.run
-        if only != Filter():
-            who = only.speaker.strip()
-            allowed = await recall_store.matching(
-                connection, extent.shelf, extent.run, who and speaker_term(who), who.lower(), only.since, only.until
-            )
-        admits: Callable[[int], bool] = lambda number: number in allowed and number not in extent.picked  # noqa: E731
+        allowed = await _passing(connection, extent, only)
+
+        def admits(number: int) -> bool:
+            return number in extent.run and number in allowed and number not in extent.picked
+
         if query.words or only == Filter():
             scores = shortlist(await _matches(connection, extent, query), admits, _candidates(budget))
         else:
@@ -131,6 +131,17 @@ async def _extent(db: Database, session: Session, run: range, picked: Collection
     await catch_up(db, session.id)
     async with db.connect() as connection:
         return await recall_store.extent(connection, session.id, run, picked)
+
+
+async def _passing(connection: Connection, extent: Extent, only: Filter) -> Collection[int]:
+    allowed: Collection[int] = extent.run
+    if replace(only, speaker="") != Filter():
+        allowed = await recall_store.during(connection, extent.shelf, only.since, only.until)
+    if who := only.speaker.strip():
+        term = kind_term(who.lower()) if who.lower() in get_args(Role) else speaker_term(who)
+        [found] = await index_store.look_up(connection, [extent.shelf], [TermRange.only(term)], extent.run, extent.size)
+        allowed = {number for postings in found for number in postings.strengths if number in allowed}
+    return allowed
 
 
 async def _matches(connection: Connection, extent: Extent, query: Query) -> Matches:
