@@ -1,0 +1,44 @@
+"""Printing what others wrote, so that a terminal shows it and does not obey it."""
+
+import json
+import logging
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from gateway.platforms.terminal.text import inert
+from gateway.settings.schema import Config
+from pith import logs
+
+
+def log_warnings(config: Config) -> None:
+    """For a command that runs the workers' code, whose log would otherwise mix with what it prints."""
+    secrets = (value for name, value in config.secrets.items() if name.endswith(("KEY", "TOKEN")) and len(value) > 7)
+    logs.configure(logging.WARNING, secrets)
+
+
+def print_json(value: object) -> None:
+    """In ASCII, so every control character is escaped."""
+    print(json.dumps(value, indent=2, default=float))
+
+
+def one_line(text: str, most: int = 200) -> str:
+    line = inert(" ".join(text.split(maxsplit=most)))
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def local(moment: datetime, timezone: str) -> str:
+    return f"{moment.astimezone(ZoneInfo(timezone)):%Y-%m-%d %H:%M}"
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], numbers: Sequence[str] = ()) -> None:
+    """The columns named in `numbers` are set to the right. Into a pipe, a row is never folded."""
+    columns = (Column(name, justify="right" if name in numbers else "left", overflow="fold") for name in headings)
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(one_line(cell)) for cell in row))
+    (Console() if Console().is_terminal else Console(width=1000)).print(table)

@@ -1,0 +1,82 @@
+"""Putting a conversation that was read from a file into a session, in one transaction."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gateway.domain.entry import Entry
+from gateway.domain.message import Invocation
+from gateway.domain.problem import Problem
+from gateway.domain.session import Session
+from gateway.ground import Ground
+from gateway.store import roster, sessions, transcript
+from gateway.store.database import Connection
+from pith.sessions import names
+from pith.sessions.holding import call_of, holding
+from pith.sessions.lines import Line, entries_of
+from pith.sessions.reading import Conversation
+from workers.commands.new import new
+from workers.lease import Lease
+from workers.recall.index import catch_up
+from workers.recall.search import zone_of
+from workers.runtime import Runtime
+from workers.sizing import sizing_of
+
+_BATCH = 1000
+
+
+async def bring_in(ground: Ground, conversation: Conversation, name: str) -> Session:
+    async def work(lease: Lease) -> None:
+        async with ground.db.connect() as connection:
+            taken = await roster.stored_messages(connection, session.id, lease.session.start_seq)
+        if taken:
+            raise Problem(
+                f"{names.name_of(session.address)} has a conversation already. "
+                "Choose another session with --to, or send /new there first."
+            )
+        entries = await entries_for(lease, conversation.lines)
+        if conversation.starts_at:
+            await _stage(lease, entries[: conversation.starts_at])
+            await new(call_of(lease, Invocation("new")), lease)
+        await _stage(lease, entries[conversation.starts_at :])
+
+    async with Runtime.on(ground) as runtime:
+        session = await _target(ground, name)
+        await holding(runtime, session.id, work)
+    await catch_up(ground.db, session.id)  # or the first request would wait for it
+    return session
+
+
+async def entries_for(lease: Lease, lines: Sequence[Line]) -> list[Entry]:
+    """Counted off the loop, which has the lease to renew."""
+    session, limits = lease.session, (await sizing_of(lease.runtime, lease.session)).page_limits
+    zone = zone_of(session, lease.runtime.config.settings.timezone)
+    return await asyncio.to_thread(list, entries_of(lines, lease.next_seq, session.address, zone, limits))
+
+
+async def _target(ground: Ground, name: str) -> Session:
+    if session := await names.look_up(ground.db, name):
+        return session
+    address = names.address_of(name)
+    if names.is_number(name):
+        raise Problem(f"There is no session {name}. To give a terminal session that name, write terminal:{name}.")
+    if address.platform != "terminal":
+        raise Problem(f"Pith has not heard from {name!r} yet. Send /new to the bot there, and try again.")
+    if address.thread or not names.TERMINAL_NAME.fullmatch(address.chat):
+        raise Problem("A session's name has up to 64 letters, digits, spaces, dots, dashes and underscores. See --to.")
+    async with ground.db.connect() as connection:
+        return await sessions.ensure(connection, address, address.chat)
+
+
+async def _stage(lease: Lease, entries: Sequence[Entry]) -> None:
+    """As `lease.append`, in batches: Postgres ends a transaction that is silent while a huge statement is built."""
+    session, history = lease.session, await lease.history()
+
+    async def write(transaction: Connection) -> None:
+        for start in range(0, len(entries), _BATCH):
+            await transcript.append(transaction, session.id, entries[start : start + _BATCH])
+
+    lease.also(write)
+    said = session.said_tokens + sum(entry.tokens for entry in entries)
+    lease.session = replace(session, last_seq=session.last_seq + len(entries), said_tokens=said)
+    lease.show(history.plus(*entries))
