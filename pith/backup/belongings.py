@@ -21,9 +21,12 @@ def is_one(name: str) -> bool:
 
 
 def listed(home: Path, *, secrets: bool = False) -> list[str]:
-    """Links are followed, since what they lead to may not exist where the backup is restored."""
+    """The operator's own links are followed, since what they lead to may not exist where the backup is restored."""
     dotenv = home / SECRETS_FILE
-    found = [path for place in _PLACES for path in _files(home / place, home.resolve())]
+    found = [home / place for place in _PLACES if (home / place).is_file()]
+    for child in sorted((home / _SKILLS).iterdir()) if (home / _SKILLS).is_dir() else ():
+        if child.exists() and not home.resolve().is_relative_to(child.resolve()):
+            found += _files(child, child.resolve())
     if dotenv.is_file():
         found = [path for path in found if not path.samefile(dotenv)] + [dotenv] * secrets
     return [path.relative_to(home).as_posix() for path in found]
@@ -59,12 +62,14 @@ def _secrets_of_both(home: Path, new: Path) -> str:
     return (present and f"{present}\n") + "".join(line.original.string for line in added)
 
 
-def _files(path: Path, *above: Path) -> Iterator[Path]:
-    if path.is_file():
+def _files(path: Path, skill: Path) -> Iterator[Path]:
+    """A skill may be a stranger's work. A link that leads out of it must not come back as a file of the skill."""
+    if path.is_file() and path.resolve().is_relative_to(skill):
         yield path
-    elif path.is_dir() and not any(folder.is_relative_to(path.resolve()) for folder in above):  # a link may loop
+    elif path.is_dir():
         for child in sorted(path.iterdir()):
-            yield from _files(child, *above, path.resolve())
+            if not (child.is_symlink() and child.is_dir()):
+                yield from _files(child, skill)
 
 
 def _same(one: Path, other: Path) -> bool:

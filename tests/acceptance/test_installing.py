@@ -17,7 +17,7 @@ def test_the_wheel_holds_every_file_of_the_packages_and_nothing_else(tmp_path):
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as contents:
         shipped = {name for name in contents.namelist() if ".dist-info/" not in name}
-    files = (path for package in PACKAGES for path in (ROOT / package).rglob("*") if path.is_file())
+    files = (path for package in PACKAGES for path in (ROOT / package).rglob("[!.]*") if path.is_file())
     assert shipped == {path.relative_to(ROOT).as_posix() for path in files if "__pycache__" not in path.parts}
     assert {"workers/context/prompts/system.txt", "workers/recall/lexicon.toml", "migrations/env.py"} <= shipped
 

@@ -157,6 +157,20 @@ def test_secrets_travel_only_when_asked_for_and_never_replace_those_that_are_set
     assert new.files[".env"] == "OPENAI_API_KEY=rotated\nTELEGRAM_BOT_TOKEN=token\n"
 
 
+def test_a_linked_skill_comes_along_but_not_what_a_link_inside_it_leads_out_to(place, file, tmp_path):
+    old, new, skill = place(), place(), tmp_path / "tea"
+    skill.mkdir()
+    (skill / "SKILL.md").write_text("Make tea.")
+    (tmp_path / "diary").write_text("Dear diary")
+    for name, target in {"README.md": "SKILL.md", "notes": "../diary", "around": "..", "loop": "loop"}.items():
+        (skill / name).symlink_to(target)
+    (old.home / "skills").mkdir()
+    (old.home / "skills/tea").symlink_to(skill)
+    old.pith(backup, file)
+    new.pith(restore, file)
+    assert new.files == {"skills/tea/SKILL.md": "Make tea.", "skills/tea/README.md": "Make tea."}
+
+
 def test_data_is_overwritten_only_by_force_and_can_be_had_back(old, file):
     old.pith(backup, file)
     then = old.rows, old.files
