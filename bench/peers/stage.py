@@ -16,6 +16,7 @@ from bench.peers.systems import OWNER, Launch, Setup, System
 from gateway.domain.problem import Problem
 from tests.simulators.mcp_server import McpServer, tool
 from tests.simulators.model import ModelSimulator
+from tests.simulators.model.chat import OWN_PARAMETERS
 from tests.simulators.telegram import Chat, TelegramSimulator
 
 PATIENCE = 180
@@ -127,6 +128,7 @@ async def staged(
         WINDOW, models=(CHAT_MODEL, SUMMARY_MODEL), prices=PRICES, clock=clock.now, keep_bodies=False
     )
     provider.respond = model.respond
+    OWN_PARAMETERS["generic"] |= {"options"}  # Hermes sends Ollama's to any server on loopback.
     async with TelegramSimulator(rate_limits=False) as telegram, provider:
         servers = {SERVER: _server(folder, fetches).settings} if fetches else {}
         setup = Setup(home, telegram.url, telegram.token, provider.url, users, servers, in_group, stay_large)
