@@ -338,6 +338,7 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
         sa.Column("session_id", sa.BigInteger(), nullable=True),
         sa.Column("file_id", sa.BigInteger(), nullable=True),
+        sa.Column("file_saved_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("size", sa.Integer(), server_default="0", nullable=False),
         sa.Column("indexed_through", sa.Integer(), server_default="0", nullable=False),
         sa.ForeignKeyConstraint(["file_id"], ["files.id"], name=op.f("shelves_file_id_fk"), ondelete="CASCADE"),
