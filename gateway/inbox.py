@@ -17,7 +17,7 @@ from gateway.ground import Ground
 from gateway.limits import Limits
 from gateway.patience import once_postgres_answers
 from gateway.platforms.port import Arrival, NotNow
-from gateway.store import bookmarks, chats, consent, grants, inbox, moves, outbox, sessions, standing
+from gateway.store import bookmarks, chats, consent, grants, inbox, moves, outbox, pieces, sessions, standing
 from gateway.store.database import Connection
 from gateway.store.grants import Grant
 from gateway.store.standing import Standing
@@ -45,6 +45,7 @@ class Reception:
         self._limits = Limits(ground.config.settings.rate_limit)
         self._strangers = Strangers()
         self._unsaved_bookmarks: dict[int, str] = {}
+        self._marking_back_fill = asyncio.Lock()
 
     async def accept(self, arrival: Arrival) -> str | None:
         return await once_postgres_answers(lambda: self._accept(arrival))
@@ -53,6 +54,25 @@ class Reception:
         if await once_postgres_answers(lambda: self._move(old, new)):
             for arrival in self._strangers.recall(new.chat):
                 await self.accept(arrival)
+
+    def turned_away(self, arrival: Arrival) -> bool:
+        return arrival in self._strangers.recall(arrival.message.address.chat)
+
+    async def back_fill_begins(self, floor: int) -> int:
+        async def write() -> int:
+            async with self._db.connect() as connection:
+                return await bookmarks.begin_back_fill(connection, self._platform, floor)
+
+        async with self._marking_back_fill:
+            return await once_postgres_answers(write)
+
+    async def back_fill_ended(self) -> None:
+        async def write() -> None:
+            async with self._db.connect() as connection:
+                await bookmarks.end_back_fill(connection, self._platform)
+
+        async with self._marking_back_fill:
+            await once_postgres_answers(write)
 
     async def bookmarks(self) -> Mapping[Address, str]:
         async def read() -> Mapping[Address, str]:
@@ -71,15 +91,19 @@ class Reception:
 
     async def _accept(self, arrival: Arrival) -> str | None:
         message = arrival.message
+        deleted = message.event == "deleted"
+        piece = message.id if deleted else message.quoted_id
         async with self._db.connect() as connection:
-            known = await standing.look_up(connection, message.address, message.speaker.id, arrival.key)
+            known = await standing.look_up(connection, message.address, message.speaker.id, arrival.key, piece)
+        if whole := known.whole_id:
+            message = replace(message, id=whole) if deleted else replace(message, quoted_id=whole)
         if known.moved_to:
             address = replace(message.address, chat=known.moved_to)
             return await self._accept(replace(arrival, message=replace(message, address=address)))
         if known.seen:
             self._mark(message, known.session_id)
             return None
-        if message.event == "deleted":
+        if deleted:
             if known.session_id is not None:
                 await self._queue(replace(arrival, message=replace(message, addressed=False)), known.session_id, known)
             return None
@@ -132,7 +156,7 @@ class Reception:
                 session = await sessions.ensure(connection, address, arrival.title)
                 session_id, chat_id = session.id, session.chat.id
                 # Without a first bookmark, a back-fill would not know of the session at all.
-                await bookmarks.put(connection, {session_id: arrival.message.id})
+                await bookmarks.put(connection, {session_id: _just_before(arrival)})
         elif arrival.title and arrival.title != known.title and not address.thread:
             async with self._db.connect() as connection:
                 await chats.ensure(connection, address, arrival.title)
@@ -153,6 +177,8 @@ class Reception:
     async def _queue(self, arrival: Arrival, session_id: int, known: Standing) -> None:
         fetched = await attachments.fetch_all(arrival)
         async with self._db.transaction() if fetched else self._db.connect() as connection:
+            if arrival.pieces:
+                await pieces.add(connection, session_id, arrival.message.id, arrival.pieces)
             message = await attachments.save_all(connection, session_id, arrival.message, fetched)
             await inbox.add(connection, session_id, arrival.key, message, "waiting")
         if message.addressed or not known.due:
@@ -216,6 +242,12 @@ class Reception:
             if known.chat_level and await grants.level(transaction, self._platform, new.chat) is None:
                 await grants.put(transaction, Grant(self._platform, new.chat, known.chat_level))
         return True
+
+
+def _just_before(arrival: Arrival) -> str:
+    """A bookmark from which a back-fill brings this message again, since it has yet to be stored."""
+    first = arrival.pieces[0] if arrival.pieces else arrival.message.id
+    return str(int(first) - 1) if first.isdecimal() else first
 
 
 async def _store_answer(transaction: Connection, arrival: Arrival, session_id: int, text: str) -> None:

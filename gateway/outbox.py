@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from typing import TypeVar
 
 import structlog
@@ -12,9 +13,10 @@ from gateway.domain.reply import Reply
 from gateway.ground import Ground
 from gateway.leadership import Term
 from gateway.patience import once_postgres_answers, pauses
-from gateway.platforms.port import Adapter, Delivery, NotNow, Undeliverable
+from gateway.platforms.port import Adapter, Delivery, NotNow, Sketching, Undeliverable
 from gateway.previews import Previews
-from gateway.store import files, outbox
+from gateway.sketches import StoredSketchbook, erase_all
+from gateway.store import files, outbox, sketches
 from gateway.store.database import Connection
 from gateway.store.outbox import Parcel
 
@@ -25,6 +27,9 @@ POLL_SECONDS = 1.0
 ATTEMPTS = 3
 """For a reply that fails in a way that no platform's outage explains."""
 SET_ASIDE_NOTICE = "I wrote a reply here, but could not send it."
+FILE_GONE_NOTE = "*The file that goes with this has been erased meanwhile.*"
+
+_QUICK = 1500  # characters of any Markdown that can be laid out without holding up the loop
 
 log = structlog.get_logger()
 
@@ -50,8 +55,13 @@ class Sender:
 
     async def run(self, term: Term) -> None:
         """Deliver and show previews until cancelled."""
+        platform = self._adapter.platform
         try:
             async with asyncio.TaskGroup() as tasks:
+                if isinstance(adapter := self._adapter, Sketching):
+                    adapter.record_in(StoredSketchbook(self._ground.db))
+                    left = await self._store(lambda connection: sketches.abandon_all(connection, platform))
+                    tasks.create_task(erase_all(adapter, left))
                 tasks.create_task(self._listen(term))
                 while True:
                     self._news.clear()
@@ -141,15 +151,24 @@ class Sender:
         file = None
         if (file_id := reply.file_id) is not None:
             file = await self._store(lambda connection: files.get(connection, parcel.session_id, file_id))
-        parts = self._adapter.parts(Delivery(parcel.address, parcel.session_id, reply, _key(parcel), file))
+            if file is None:
+                reply = replace(reply, text=f"{reply.text}\n\n{FILE_GONE_NOTE}".strip())
+        delivery, lay_out = Delivery(parcel.address, parcel.session_id, reply, _key(parcel), file), self._adapter.parts
+        parts = lay_out(delivery) if len(reply.text) <= _QUICK else await asyncio.to_thread(lay_out, delivery)
         for count, send in enumerate(parts[parcel.parts_sent :], parcel.parts_sent + 1):
             if not term.holds:
                 return False
-            await send()
-            if count < len(parts) and not await self._advance(parcel, count):
+            if sketch := await send():
+                # If a later leader has given it up for deletion, the part has to be sent again.
+                if not await self._promote(parcel, sketch):
+                    return False
+            elif count < len(parts) and not await self._advance(parcel, count):
                 return False
         log.info("delivered", session=parcel.session_id, message=reply.answers)
         return True
+
+    async def _promote(self, parcel: Parcel, sketch: str) -> bool:
+        return await self._store(lambda connection: sketches.promote(connection, parcel, sketch))
 
     async def _advance(self, parcel: Parcel, parts_sent: int) -> bool:
         return await self._store(lambda connection: outbox.advance(connection, parcel, parts_sent))

@@ -13,7 +13,7 @@ from gateway.inbox import Reception
 from gateway.leadership import Term, lead
 from gateway.outbox import Sender
 from gateway.patience import once_postgres_answers, pauses
-from gateway.platforms.port import Adapter, NotNow, OneChat
+from gateway.platforms.port import Adapter, NotNow, OneChat, Streaming
 
 DRAIN_SECONDS = 5.0
 _BOOKMARK_SECONDS = 2
@@ -26,7 +26,7 @@ async def serve(
 ) -> None:
     """Run until `stopping` is set or the adapter has no more to receive, then drain the outbox.
 
-    `on_ready` is called once, when the adapter has logged in and this gateway either leads or stands by.
+    `on_ready` is called once, when the adapter has logged in and this gateway either listens or stands by.
     """
     await _Service(ground, adapter, commands, stopping, on_ready).run()
 
@@ -86,13 +86,12 @@ class _Service:
             self._on_ready()
 
     async def _serve_term(self, term: Term) -> None:
-        self._announce()
         self._resting.clear()
         try:
             await _until_one_ends(
                 self._adapter.receive(self._reception),
                 self._sender.run(term),
-                self._save_bookmarks(),
+                self._announce_and_keep_bookmarks(),
                 self._stopping.wait(),
             )
             with suppress(TimeoutError):
@@ -105,7 +104,10 @@ class _Service:
             self._resting.set()
             raise
 
-    async def _save_bookmarks(self) -> None:
+    async def _announce_and_keep_bookmarks(self) -> None:
+        if isinstance(self._adapter, Streaming):
+            await self._adapter.listening()
+        self._announce()
         while True:
             await asyncio.sleep(_BOOKMARK_SECONDS)
             await once_postgres_answers(self._reception.save_bookmarks)

@@ -8,6 +8,7 @@ from gateway.domain.chat import Address, Platform
 from gateway.domain.message import Attachment, Message
 from gateway.domain.reply import Preview, Reply
 from gateway.store.files import File
+from gateway.store.sketches import Sketch
 
 MAX_ATTACHMENT_BYTES = 20 * 1024 * 1024
 
@@ -35,6 +36,8 @@ class Arrival:
     moderates: Callable[[], Awaitable[bool]] | None = None
     """Asks the platform whether the speaker administers this chat. Called only for commands."""
     downloads: tuple[Download, ...] = field(default=())
+    pieces: tuple[str, ...] = ()
+    """If several of the platform's messages were joined to make it, the ids of them all, in order."""
 
     @property
     def hangs(self) -> bool:
@@ -52,8 +55,16 @@ class Intake(Protocol):
     async def moved(self, old: Address, new: Address) -> None:
         """The platform gave a chat a new id."""
 
+    def turned_away(self, arrival: Arrival) -> bool:
+        """Whether its chat was not let in. It is then taken after all if `moved` soon shows the chat to be known."""
+
     async def bookmarks(self) -> Mapping[Address, str]:
         """For each of this platform's sessions, the id of the newest message that was accepted."""
+
+    async def back_fill_begins(self, floor: int) -> int:
+        """Record how far back it reads. Returns that, or the lower floor of one that never ended."""
+
+    async def back_fill_ended(self) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +77,8 @@ class Delivery:
     file: File | None = None
 
 
-Send = Callable[[], Awaitable[None]]
-"""Sends one message. Raises `NotNow` or `Undeliverable`."""
+Send = Callable[[], Awaitable[str | None]]
+"""Sends one message. Raises `NotNow` or `Undeliverable`. If it wrote over a sketch, it returns that one's id."""
 
 
 class NotNow(Exception):
@@ -95,7 +106,10 @@ class Adapter(Protocol):
         """
 
     def parts(self, delivery: Delivery) -> Sequence[Send]:
-        """A reply as messages that the platform takes. The same reply always gives the same parts."""
+        """A reply as messages that the platform takes. The same reply always gives the same parts.
+
+        For a long reply it is called in a thread.
+        """
 
     async def show(self, preview: Preview) -> None:
         """Show typing and the turn so far, as well as the rate limits allow. It never raises.
@@ -105,6 +119,31 @@ class Adapter(Protocol):
         """
 
     async def close(self) -> None: ...
+
+
+class Sketchbook(Protocol):
+    async def add(self, sketch: Sketch) -> None:
+        """Only a sketch that has been added may be written over by a reply."""
+
+    async def remove(self, sketch: Sketch) -> None: ...
+
+
+@runtime_checkable
+class Sketching(Protocol):
+    """An adapter whose previews may be real messages, which a crash would leave behind."""
+
+    def record_in(self, book: Sketchbook) -> None: ...
+
+    async def erase(self, sketch: Sketch) -> None:
+        """Delete it from its chat, if that can be done, and from the book. Raises `NotNow`."""
+
+
+@runtime_checkable
+class Streaming(Protocol):
+    """An adapter whose platform keeps no events for a bot that has yet to open its socket."""
+
+    async def listening(self) -> None:
+        """Return once `receive` hears all that is said."""
 
 
 @runtime_checkable

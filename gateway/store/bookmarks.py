@@ -18,6 +18,14 @@ bookmarks = sa.Table(
     sa.Column("message_id", Text, nullable=False),
 )
 
+# While a back-fill runs, where it starts in places with no bookmark. The bookmarks that it moves no longer tell.
+back_fills = sa.Table(
+    "back_fills",
+    metadata,
+    sa.Column("platform", Text, primary_key=True),
+    sa.Column("floor", sa.BigInteger, nullable=False),
+)
+
 _marks = (
     sa.func.unnest(
         sa.cast(sa.bindparam("sessions"), ARRAY(sa.BigInteger)), sa.cast(sa.bindparam("messages"), ARRAY(sa.Text))
@@ -46,3 +54,14 @@ async def of_platform(connection: Connection, platform: Platform) -> Mapping[Add
         Address(platform, chat, thread, shared): message_id
         for chat, thread, shared, message_id in await connection.execute(query)
     }
+
+
+async def begin_back_fill(connection: Connection, platform: Platform, floor: int) -> int:
+    new = insert(back_fills).values(platform=platform, floor=floor)
+    lower = {"floor": sa.func.least(back_fills.c.floor, new.excluded.floor)}
+    held = new.on_conflict_do_update(index_elements=["platform"], set_=lower).returning(back_fills.c.floor)
+    return int((await connection.execute(held)).scalar_one())
+
+
+async def end_back_fill(connection: Connection, platform: Platform) -> None:
+    await connection.execute(back_fills.delete().where(back_fills.c.platform == platform))

@@ -12,6 +12,7 @@ from gateway.store.database import Connection
 from gateway.store.grants import Level, grants
 from gateway.store.inbox import inbox
 from gateway.store.moves import moves
+from gateway.store.pieces import pieces
 from gateway.store.schema import Text
 from gateway.store.sessions import sessions
 
@@ -30,6 +31,8 @@ class Standing:
     bookmarked: bool = False
     due: bool = False
     """Some worker already owes the session a look."""
+    whole_id: str | None = None
+    """The message that `piece` was joined into."""
     chat_id: int | None = None
     session_id: int | None = None
     title: str | None = None
@@ -40,8 +43,8 @@ class Standing:
         return self.chosen or Preferences()
 
 
-_platform, _chat, _thread, _user, _key = (
-    sa.bindparam(name, type_=Text) for name in ("platform", "chat", "thread", "user", "key")
+_platform, _chat, _thread, _user, _key, _piece = (
+    sa.bindparam(name, type_=Text) for name in ("platform", "chat", "thread", "user", "key", "piece")
 )
 _level = sa.select(grants.c.level).where(grants.c.platform == _platform)
 _look_up = sa.select(
@@ -54,6 +57,9 @@ _look_up = sa.select(
     sa.exists().where(inbox.c.session_id == sessions.c.id, inbox.c.key == _key),
     sa.exists().where(bookmarks.c.session_id == sessions.c.id),
     sessions.c.due.is_not(None),
+    sa.select(pieces.c.message_id)
+    .where(pieces.c.session_id == sessions.c.id, pieces.c.piece_id == _piece)
+    .scalar_subquery(),
     chats.c.id,
     sessions.c.id,
     chats.c.title,
@@ -66,6 +72,8 @@ _look_up = sa.select(
 )
 
 
-async def look_up(connection: Connection, address: Address, user_id: str = "", key: str = "") -> Standing:
-    place = {"platform": address.platform, "chat": address.chat, "thread": address.thread}
+async def look_up(
+    connection: Connection, address: Address, user_id: str = "", key: str = "", piece: str = ""
+) -> Standing:
+    place = {"platform": address.platform, "chat": address.chat, "thread": address.thread, "piece": piece}
     return Standing(*(await connection.execute(_look_up, {**place, "user": user_id, "key": key})).one())

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from gateway.domain.chat import Address
 from gateway.domain.reply import Preview, Reply
-from gateway.platforms.discord.layout import is_sketch, lay_out, sketch
+from gateway.platforms.discord.layout import lay_out, sketch
 from gateway.platforms.discord.splitting import length
+from tests.simulators.discord import Shown
 
 
 def messages(markdown):
@@ -97,7 +98,7 @@ markdown = st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join)
 def test_whatever_is_written_fits_and_keeps_its_words(text):
     parts = lay_out(Reply(text), None)
 
-    assert all(part.text.strip() and length(part.text) <= 2000 and not is_sketch(part.text) for part in parts)
+    assert all(part.text.strip() and length(part.text) <= 2000 and Shown(0, part.text).finished for part in parts)
     if not any(part.file for part in parts):
         assert sum(part.text.count("語") for part in parts) >= text.count("語")
         assert all(len(re.findall("```", part.text)) % 2 == 0 for part in parts)
@@ -108,4 +109,4 @@ def test_a_preview_fits_one_message_and_is_known_for_one(text, activity):
     shown = sketch(Preview(Address("discord", "1"), 1, 1, "", text, activity))
 
     assert length(shown) <= 2000
-    assert is_sketch(shown)
+    assert not Shown(0, shown).finished

@@ -1,5 +1,6 @@
 """The Discord adapter: log in, then join the receiving and the sending side to the gateway."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,8 +17,9 @@ from gateway.platforms.discord.receiving import Receiver
 from gateway.platforms.discord.rest import Refused, Rest
 from gateway.platforms.discord.sending import Sender
 from gateway.platforms.discord.shards import WRONG_TOKEN
-from gateway.platforms.port import Delivery, Intake, NotNow, Send
+from gateway.platforms.port import Delivery, Intake, NotNow, Send, Sketchbook
 from gateway.settings.platforms import DiscordSettings
+from gateway.store.sketches import Sketch
 
 log = structlog.get_logger()
 
@@ -38,6 +40,7 @@ class DiscordAdapter:
         self._token = token.strip().removeprefix("Bot ")
         self._commands = {command.name: command for command in commands}
         self._login: _Login | None = None
+        self._listening = asyncio.Event()
 
     async def connect(self) -> None:
         if not (self._token.isascii() and self._token.isprintable()):
@@ -46,7 +49,7 @@ class DiscordAdapter:
         rest = Rest(self._settings.api_url)
         try:
             me, application = await rest.log_in(self._token)
-            self._login = _Login(rest, me, first_start(await self._publish(rest)), Sender(rest, me.id))
+            self._login = _Login(rest, me, first_start(await self._publish(rest)), Sender(rest))
         except Refused as refusal:
             reason = f"discord.api_url does not answer as Discord's API does: logging in gave status {refusal.status}."
             raise Problem(WRONG_TOKEN if refusal.status == 401 else reason) from None
@@ -58,10 +61,12 @@ class DiscordAdapter:
     async def receive(self, intake: Intake) -> None:
         """Raises `Problem` if the Message Content intent is off, or the token is reset."""
         login = self._connected()
-        login.sender.previews.forget_heard()
         await Receiver(
             self._settings, self._commands, login.me, login.first_start, login.rest, login.sender, intake
-        ).run()
+        ).run(self._listening.set)
+
+    async def listening(self) -> None:
+        await self._listening.wait()
 
     def parts(self, delivery: Delivery) -> Sequence[Send]:
         return self._connected().sender.parts(delivery)
@@ -69,6 +74,12 @@ class DiscordAdapter:
     async def show(self, preview: Preview) -> None:
         if self._login:
             self._login.sender.previews.show(preview)
+
+    def record_in(self, book: Sketchbook) -> None:
+        self._connected().sender.previews.book = book
+
+    async def erase(self, sketch: Sketch) -> None:
+        await self._connected().sender.previews.erase(sketch)
 
     async def close(self) -> None:
         if login := self._login:

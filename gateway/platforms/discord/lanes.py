@@ -16,6 +16,7 @@ class Lane(Generic[T]):
     def __init__(self) -> None:
         self.waiting: deque[T] = deque()
         self.grown = asyncio.Event()
+        self.empty = asyncio.Event()
 
     async def peek(self, seconds: float) -> T | None:
         """What comes next, if it comes in time. It stays in the lane."""
@@ -42,6 +43,11 @@ class Lanes(Generic[T]):
         lane.waiting.append(work)
         lane.grown.set()
 
+    async def flush(self) -> None:
+        """Return once all the work that has been added so far is done."""
+        for lane in list(self._lanes.values()):
+            await lane.empty.wait()
+
     async def _drain(self, channel: int) -> None:
         lane = self._lanes[channel]
         while lane.waiting:
@@ -50,3 +56,4 @@ class Lanes(Generic[T]):
             except Exception:
                 log.exception("discord.event_failed", channel=channel)
         del self._lanes[channel]
+        lane.empty.set()

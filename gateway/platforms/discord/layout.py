@@ -48,9 +48,5 @@ def sketch(preview: Preview) -> str:
     return storable(f"{_opening(storable(preview.text[:_OPENING]))}\n{_FOOTER} {status}").strip()
 
 
-def is_sketch(content: str) -> bool:
-    return content.rpartition("\n")[2].startswith(_FOOTER)
-
-
 def _opening(text: str) -> str:
     return next(iter(split(render(text[:_OPENING]), _OPENING + 200)), "")

@@ -4,18 +4,19 @@ import asyncio
 import secrets
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import structlog
 
 from gateway.domain.chat import Address
 from gateway.domain.reply import Preview
 from gateway.platforms.discord.directory import Place
-from gateway.platforms.discord.layout import is_sketch, sketch
+from gateway.platforms.discord.layout import sketch
 from gateway.platforms.discord.recent import Recent
 from gateway.platforms.discord.rest import Json, Refused, Rest
 from gateway.platforms.pacing import Budget, Pace
-from gateway.platforms.port import Delivery, NotNow
+from gateway.platforms.port import Delivery, NotNow, Sketchbook
+from gateway.store.sketches import Sketch
 
 log = structlog.get_logger()
 
@@ -45,12 +46,14 @@ def reference(address: Address, answers: str) -> Json:
 @dataclass(slots=True)
 class _Draft:
     latest: Preview
-    unsure: bool
-    """There may be a message whose id is not known: a send was cut off, or an earlier process ran this turn."""
+    unsure: bool = False
+    """A send was cut off, so there may be a message whose id is not known."""
+    steady: bool = True
+    """False once an edit was cut off: it may yet land, and would overwrite the reply."""
     began: float = field(default_factory=time.monotonic)
     heard_at: float = field(default_factory=time.monotonic)
     nonce: str = field(default_factory=lambda: secrets.token_hex(10))
-    message: int | None = None
+    message: Sketch | None = None
     painted: Preview | None = None
     shown: str = ""
     busy: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -58,27 +61,14 @@ class _Draft:
 
 
 class Previews:
-    def __init__(self, rest: Rest, me: int) -> None:
+    def __init__(self, rest: Rest) -> None:
         self._rest = rest
-        self._me = me
+        self.book: Sketchbook | None = None
         self._budget = Budget(_OVERALL)
         self._drafts: dict[tuple[int, int], _Draft] = {}
-        self._first_heard: Recent[int, int] = Recent(50_000)
-        self._taken: Recent[str, int | None] = Recent(2000)
-        """For each delivery, the preview that it took over."""
-        self._sought: Recent[str, None] = Recent(2000)
-        """The deliveries whose preview has to be looked for."""
-        self._made: Recent[int, None] = Recent(2000)
-        """The previews that this process knows to be spoken for."""
+        self._taken: Recent[str, Sketch] = Recent(2000)
+        """For each delivery, the preview that it is taking over."""
         self._painters: set[asyncio.Task[None]] = set()
-
-    def heard(self, channel: int, message: int) -> None:
-        """A turn that answers this message or a later one cannot have been begun by an earlier process."""
-        self._first_heard.setdefault(channel, message)
-
-    def forget_heard(self) -> None:
-        """Another gateway may have led the bot since."""
-        self._first_heard.clear()
 
     def spend(self, channel: int) -> None:
         """Count a reply's message, so that previews make way."""
@@ -89,40 +79,38 @@ class Previews:
         if draft := self._drafts.get(key):
             draft.latest, draft.heard_at = preview, time.monotonic()
             return
-        draft = self._drafts[key] = _Draft(preview, self._inherited(Place.at(preview.address).id, preview.answers))
+        draft = self._drafts[key] = _Draft(preview)
         painter = asyncio.create_task(self._keep_up(key, draft))
         self._painters.add(painter)
         painter.add_done_callback(self._painters.discard)
 
-    async def take(self, delivery: Delivery, text: str) -> int | None:
+    async def take(self, delivery: Delivery) -> Sketch | None:
         """End the turn's preview, and give its message for the reply to overwrite. A retry gets the same one."""
-        reply, channel = delivery.reply, Place.at(delivery.address).id
-        if reply.turn is None or delivery.key in self._taken:
-            return self._taken.get(delivery.key)
-        message, unsure = None, delivery.key in self._sought or self._inherited(channel, reply.answers)
-        if draft := self._drafts.pop((delivery.session_id, reply.turn), None):
+        turn = delivery.reply.turn
+        if turn is not None and (draft := self._drafts.pop((delivery.session_id, turn), None)):
             try:
-                async with asyncio.timeout(PATIENCE_SECONDS), draft.busy:
-                    message, unsure = draft.message, draft.unsure
-                    draft.message, draft.unsure = None, False
-            except TimeoutError:
-                unsure = False  # Its painter removes it.
+                with suppress(TimeoutError):  # What is not taken, its painter removes.
+                    async with asyncio.timeout(PATIENCE_SECONDS), draft.busy:
+                        if draft.message and draft.steady and delivery.key not in self._taken:
+                            self._taken[delivery.key], draft.message = draft.message, None
             finally:
                 draft.ended = True
-        if unsure and not message:
-            self._sought[delivery.key] = None
-            message = await self._find(channel, reply.answers, text)
-        self._taken[delivery.key] = message
-        return message
+        return self._taken.get(delivery.key)
+
+    def spent(self, delivery: Delivery) -> None:
+        """The reply has taken its place. Should it be sent again, that is because the message is being deleted."""
+        self._taken.pop(delivery.key, None)
+
+    async def erase(self, message: Sketch) -> None:
+        with suppress(Refused):
+            await self._rest.delete_message(Place.at(message.address).id, int(message.message_id))
+        if self.book:
+            await self.book.remove(message)
 
     async def close(self) -> None:
         for painter in self._painters:
             painter.cancel()
         await asyncio.gather(*self._painters, return_exceptions=True)
-
-    def _inherited(self, channel: int, answers: str) -> bool:
-        first = self._first_heard.get(channel)
-        return answers.isdecimal() and (first is None or int(answers) < first)
 
     async def _keep_up(self, key: tuple[int, int], draft: _Draft) -> None:
         channel = Place.at(draft.latest.address).id
@@ -143,47 +131,43 @@ class Previews:
         preview = draft.latest
         has_news = preview != draft.painted and (preview.text.strip() or preview.activity or draft.message)
         if has_news and time.monotonic() - draft.began >= QUIET_SECONDS and self._budget.take(channel, WRITES):
+            text = await asyncio.to_thread(sketch, preview)
             async with draft.busy:
-                await self._write(channel, draft, sketch(preview))
+                if draft.ended:
+                    return
+                await self._write(channel, draft, text)
             draft.painted = preview
         elif not draft.message and self._budget.take((channel, draft.latest.turn), _TYPING):
             await self._rest.send_typing(channel)
 
     async def _write(self, channel: int, draft: _Draft, text: str) -> None:
-        if draft.unsure and not draft.message:
-            draft.message = await self._find(channel, draft.latest.answers)
         if not draft.message:
-            body = {"content": text, **reference(draft.latest.address, draft.latest.answers)}
-            draft.unsure = True
-            draft.message = await self._rest.create(channel, body, draft.nonce)
-            self._made[draft.message] = None
+            await self._create(channel, draft, text)
         elif text != draft.shown:
-            await self._rest.edit(channel, draft.message, {"content": text})
-        draft.shown, draft.unsure = text, False
+            steady, draft.steady = draft.steady, False
+            await self._rest.edit(channel, int(draft.message.message_id), {"content": text})
+            draft.steady = steady
+        draft.shown = text
+
+    async def _create(self, channel: int, draft: _Draft, text: str) -> None:
+        """After a send that was cut off, the nonce gives back the message that it made."""
+        preview, draft.unsure = draft.latest, True
+        made = await self._rest.create(
+            channel, {"content": text, **reference(preview.address, preview.answers)}, draft.nonce
+        )
+        draft.message, draft.unsure = Sketch(preview.session_id, preview.address, str(made)), False
+        if self.book:
+            await self.book.add(draft.message)
 
     async def _remove(self, channel: int, draft: _Draft) -> None:
-        for _ in range(5):
+        for pause in (0.5, 2, 10, 20, 20):
             try:
-                message = draft.message or (await self._find(channel, draft.latest.answers) if draft.unsure else None)
-                if message:
+                if draft.unsure:
                     with suppress(Refused):
-                        await self._rest.delete_message(channel, message)
+                        await self._create(channel, draft, sketch(replace(draft.latest, text="")))
+                if draft.message:
+                    await self.erase(draft.message)
                 return
             except NotNow as outage:
-                await asyncio.sleep(outage.seconds or ABANDONED_SECONDS)
+                await asyncio.sleep(outage.seconds or pause)
         log.warning("discord.preview_left", channel=channel)
-
-    async def _find(self, channel: int, answers: str, reply: str | None = None) -> int | None:
-        """A preview that nobody here knows of, or the one that became this reply just before a crash."""
-        try:
-            posts = await self._rest.history(channel, int(answers)) if answers.isdecimal() else []
-        except Refused:
-            return None
-        mine = [post for post in posts if post.author.id == self._me and post.id not in self._made]
-        found = next((post for post in mine if is_sketch(post.content)), None)
-        if not found and mine and mine[-1].edited_timestamp and mine[-1].content == reply:
-            found = mine[-1]
-        if found is None:
-            return None
-        self._made[found.id] = None
-        return found.id

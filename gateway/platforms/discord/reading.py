@@ -70,8 +70,10 @@ class Reader:
             addressed,
             command=Invocation(typed[1].lower(), storable(typed[2] or "")) if typed and known else None,
             quote=quote,
+            quoted_id=str(first.referenced_message.id) if first.referenced_message else "",
         )
-        return replace(self._arrival(message, message.id, place, first.member), downloads=downloads)
+        joined = tuple(str(piece.id) for piece in pieces) if len(pieces) > 1 else ()
+        return replace(self._arrival(message, message.id, place, first.member), downloads=downloads, pieces=joined)
 
     def edited(self, pieces: Sequence[wire.Post], place: Place, at: datetime) -> Arrival:
         arrival = self.said(pieces, place)

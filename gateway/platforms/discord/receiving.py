@@ -93,10 +93,10 @@ class Receiver:
         self._pastes: Recent[int, list[wire.Post]] = Recent(200)
         """For each piece of a paste, all its pieces."""
 
-    async def run(self) -> NoReturn:
+    async def run(self, on_listening: Callable[[], None]) -> NoReturn:
         try:
             async with self._tasks:
-                await Shards(self._rest, self._listeners()).run()
+                await Shards(self._rest, self._listeners(), on_listening).run()
         except* Problem as problems:
             raise problems.exceptions[0] from None
 
@@ -125,7 +125,8 @@ class Receiver:
 
     def _begin_gap(self, guilds: Sequence[int]) -> None:
         async def plan() -> Plan:
-            return Plan.make(await self._intake.bookmarks(), self._settings, self._first_start, datetime.now(UTC))
+            made = Plan.make(await self._intake.bookmarks(), self._settings, self._first_start, datetime.now(UTC))
+            return replace(made, floor=await self._intake.back_fill_begins(made.floor))
 
         self._directory.expect(guilds)
         self._gap = Gap(self._rest, self._directory, self._me, self._tasks.create_task(plan()), guilds)
@@ -136,6 +137,9 @@ class Receiver:
             if gap is not self._gap:
                 break
             self._add(place.id, place.guild, place)
+        await self._lanes.flush()
+        if gap is self._gap:
+            await self._intake.back_fill_ended()
 
     def _on_guild(self, guild: wire.Guild) -> None:
         returning = guild.id in self._directory.servers
@@ -195,8 +199,9 @@ class Receiver:
             case wire.Deletion(id=one, ids=many):
                 await self._catch_up(work.gap, place, 0)
                 for gone in (one,) if one else many:
-                    whole = self._pastes[gone][-1].id if gone in self._pastes else gone
-                    await self._accept(self._reader.deleted(whole, place))
+                    for piece in self._pastes.pop(gone, ()):  # Or an edit of another piece would bring it all back.
+                        self._pastes.pop(piece.id, None)
+                    await self._accept(self._reader.deleted(gone, place))
             case Call(interaction, user, command, ticket, acknowledged):
                 await self._catch_up(work.gap, place, user.id)
                 await acknowledged
@@ -250,7 +255,6 @@ class Receiver:
         return pieces
 
     async def _say(self, pieces: list[wire.Post], place: Place) -> None:
-        self._sender.previews.heard(place.id, pieces[0].id)
         await self._accept(self._reader.said(pieces, place))
         for piece in pieces:
             self._texts[piece.id] = hash(piece.content)

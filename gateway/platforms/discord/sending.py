@@ -35,9 +35,9 @@ def _body(part: Part) -> Json:
 
 
 class Sender:
-    def __init__(self, rest: Rest, me: int) -> None:
+    def __init__(self, rest: Rest) -> None:
         self._rest = rest
-        self.previews = Previews(rest, me)
+        self.previews = Previews(rest)
         self._responses: Recent[str, str | None] = Recent(2000)
         """For each interaction's token, the delivery that has taken the place of its "thinking…"."""
 
@@ -56,10 +56,10 @@ class Sender:
             for send in self.parts(Delivery(message.address, 0, Reply(refusal, message.id, message.ticket), key)):
                 await send()
 
-    async def _send(self, delivery: Delivery, number: int, part: Part) -> None:
+    async def _send(self, delivery: Delivery, number: int, part: Part) -> str | None:
         try:
             try:
-                await self._route(delivery, number, part)
+                return await self._route(delivery, number, part)
             except Refused as refusal:
                 if not (part.file and (refusal.status in (400, 413) or refusal.code == _NO_PERMISSION)):
                     raise
@@ -68,25 +68,27 @@ class Sender:
                 await self._route(delivery, number, replace(part, text=part.text or note, file=None))
                 if part.text:
                     await self._route(delivery, number + _NOTES_FROM, Part(note))
+                return None
         except Refused as refusal:
             if refusal.status == 401:
                 raise NotNow from None  # The token was reset. The reply can go once the operator sets the new one.
             raise Undeliverable(str(refusal)) from None
 
-    async def _route(self, delivery: Delivery, number: int, part: Part) -> None:
+    async def _route(self, delivery: Delivery, number: int, part: Part) -> str | None:
         reply, channel = delivery.reply, Place.at(delivery.address).id
         nonce = f"{delivery.key}-{number}"
-        preview = await self.previews.take(delivery, part.text) if number == 0 else None
+        preview = await self.previews.take(delivery) if number == 0 else None
         if preview and not (part.file or reply.ticket):
             with suppress(Refused):  # Someone has deleted it.
-                return await self._rest.edit(channel, preview, _body(part))
+                await self._rest.edit(channel, int(preview.message_id), _body(part))
+                self.previews.spent(delivery)
+                return preview.message_id
         if reply.ticket:
             await self._answer(delivery, number, part, nonce)
         else:
             await self._post(channel, part, nonce, reference(delivery.address, reply.answers) if number == 0 else {})
         if preview:
-            with suppress(Refused):
-                await self._rest.delete_message(channel, preview)
+            await self.previews.erase(preview)
         return None
 
     async def _post(self, channel: int, part: Part, nonce: str, reply_to: Json) -> None:

@@ -8,6 +8,7 @@ import asyncio
 import random
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NoReturn
 
 import aiohttp
@@ -65,9 +66,12 @@ def identify_wait(limit: wire.StartLimit) -> float:
 class Shards:
     """Listeners are called in the order of the events, with nothing cached on the way."""
 
-    def __init__(self, rest: Rest, listeners: Listeners) -> None:
+    def __init__(self, rest: Rest, listeners: Listeners, on_listening: Callable[[], None]) -> None:
         self._rest = rest
         self._listeners = dict(listeners)
+        self._on_listening = on_listening
+        self._awaited: set[int] = set()
+        """The shards that have had no READY yet."""
         self._identifying = asyncio.Lock()
         self._identified_at = -IDENTIFY_SECONDS
 
@@ -75,6 +79,7 @@ class Shards:
         """Raises `Problem` for what only the operator can put right."""
         while True:
             count = (await self._entrance()).shards
+            self._awaited = set(range(count))
             try:
                 async with asyncio.TaskGroup() as group:
                     for shard in range(count):
@@ -99,7 +104,7 @@ class Shards:
     async def _keep(self, shard: int, count: int) -> NoReturn:
         client = discord.Client(intents=INTENTS, max_messages=None, shard_count=count if count > 1 else None)
         client.http, client.loop = self._rest, asyncio.get_running_loop()
-        client._connection.parsers = self._listeners
+        client._connection.parsers = self._listeners | {"READY": partial(self._on_ready, shard)}
         socket: DiscordWebSocket | None = None
         failures = failed_resumes = 0
         while True:
@@ -119,6 +124,12 @@ class Shards:
                 log.info("discord.reconnecting", shard=shard, cause=type(error).__name__)
             steady = not failed_resumes and time.monotonic() - began > _STEADY_SECONDS
             failures = 0 if steady else failures + 1
+
+    def _on_ready(self, shard: int, data: object) -> None:
+        self._listeners["READY"](data)
+        self._awaited.discard(shard)
+        if not self._awaited:
+            self._on_listening()
 
     async def _identify(self, client: discord.Client, shard: int) -> DiscordWebSocket:
         async with self._identifying:

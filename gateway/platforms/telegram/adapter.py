@@ -11,7 +11,7 @@ from gateway.domain.chat import Platform
 from gateway.domain.command import Command
 from gateway.domain.problem import Problem
 from gateway.domain.reply import Preview
-from gateway.platforms.port import Delivery, Intake, NotNow, Send
+from gateway.platforms.port import Delivery, Intake, NotNow, Send, Sketchbook
 from gateway.platforms.telegram.arrivals import Reader, menu_name
 from gateway.platforms.telegram.content import Identity
 from gateway.platforms.telegram.lanes import Lanes
@@ -23,6 +23,7 @@ from gateway.platforms.telegram.reception import Reception
 from gateway.platforms.telegram.replies import Replies
 from gateway.platforms.telegram.transport import Client, wait_asked
 from gateway.settings.platforms import TelegramSettings
+from gateway.store.sketches import Sketch
 
 log = structlog.get_logger()
 
@@ -89,6 +90,12 @@ class TelegramAdapter:
 
     async def show(self, preview: Preview) -> None:
         self._previews.show(preview)
+
+    def record_in(self, book: Sketchbook) -> None:
+        self._previews.book = book
+
+    async def erase(self, sketch: Sketch) -> None:
+        await self._previews.erase(sketch)
 
     async def close(self) -> None:
         await self._previews.close()

@@ -62,6 +62,8 @@ class Reader:
         if not downloads and message.addressed and (original := _original(first)) and not self._is_mine(original):
             # "What is this?", in reply to a photo or a file.
             downloads = tuple(d for d in self._downloads([original]) if d.attachment.kind in ("image", "document"))
+        if len(posts) > 1:
+            arrival = replace(arrival, pieces=tuple(str(post.message_id) for post in posts))
         return replace(arrival, message=message, downloads=downloads) if message.text or downloads else None
 
     def _edited(self, post: Post, key: str) -> Arrival | None:

@@ -18,19 +18,21 @@ _ALBUM_PIECES = 10
 _PASTE_PIECES = 50  # Well within the 100 updates that can be seen without confirming any.
 _CUT_UNITS = 4000  # Clients cut at the last break before the limit.
 _PASTE_SECONDS = 2
+_HOLDS_FOR_A_MOVE = 2
 
 
 @dataclass
 class _Lane:
     waiting: deque[tuple[Update, asyncio.Future[None]]] = field(default_factory=deque)
     grew: asyncio.Event = field(default_factory=asyncio.Event)
+    empty: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Lanes:
     def __init__(
-        self, tasks: asyncio.TaskGroup, handle: Callable[[Sequence[Update]], Awaitable[None]], hold: float
+        self, tasks: asyncio.TaskGroup, handle: Callable[[Sequence[Update]], Awaitable[bool]], hold: float
     ) -> None:
-        """`hold` is how long a visibly unfinished message waits for its next piece."""
+        """`hold` is how long a visibly unfinished message waits for its next piece, and a refused one for a move."""
         self._tasks = tasks
         self._handle = handle
         self._hold = hold
@@ -70,10 +72,20 @@ class Lanes:
                     break
                 lane.waiting.remove(following)
                 pieces.append(following)
-            await self._handle([update for update, _ in pieces])
+            may_move = await self._handle([update for update, _ in pieces])
             for _, handled in pieces:
-                handled.set_result(None)
+                if may_move:  # The intake has it in memory alone. The lane goes on, since the notice may be next.
+                    self._tasks.create_task(self._confirm_late(chat, handled))
+                else:
+                    handled.set_result(None)
         del self._lanes[chat]
+        lane.empty.set()
+
+    async def _confirm_late(self, chat: int, handled: asyncio.Future[None]) -> None:
+        await asyncio.sleep(_HOLDS_FOR_A_MOVE * self._hold)
+        if chat in self._former and (former := self._lanes.get(self._former[chat])):
+            await former.empty.wait()
+        handled.set_result(None)
 
 
 def _parsed(raw: object) -> Update | None:

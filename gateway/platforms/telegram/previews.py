@@ -11,14 +11,16 @@ from dataclasses import dataclass, field
 
 import structlog
 from telegram import Bot
-from telegram.error import BadRequest, Forbidden, InvalidToken, RetryAfter, TelegramError
+from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, RetryAfter, TelegramError
 
 from gateway.domain.chat import Address
 from gateway.domain.reply import Preview
+from gateway.platforms.port import NotNow, Sketchbook
 from gateway.platforms.telegram.calls import Place
 from gateway.platforms.telegram.limits import Limits
 from gateway.platforms.telegram.pages import pages
 from gateway.platforms.telegram.transport import wait_asked
+from gateway.store.sketches import Sketch
 
 log = structlog.get_logger()
 
@@ -41,7 +43,7 @@ class _Turn:
     ended: asyncio.Event = field(default_factory=asyncio.Event)
     shown: tuple[str, str] = ("", "")
     shown_at: float = 0
-    message_id: int | None = None
+    sketch: Sketch | None = None
     steady: bool = True
     """False while a call that writes the message may yet land, which would overwrite the reply."""
 
@@ -50,6 +52,7 @@ class Previews:
     def __init__(self, bot: Bot, limits: Limits) -> None:
         self._bot = bot
         self._limits = limits
+        self.book: Sketchbook | None = None
         self._turns: dict[tuple[int, int | None], _Turn] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -61,18 +64,29 @@ class Previews:
             self._turns[key] = turn = _Turn(preview, time.monotonic(), drafts=not preview.address.shared)
             self._spawn(self._follow(turn))
 
-    def end(self, session_id: int, number: int | None, *, reuse_in: Address | None = None) -> int | None:
+    def end(self, session_id: int, number: int | None, *, reuse_in: Address | None = None) -> Sketch | None:
         """Stop a turn's previews. Its message is deleted, unless it is returned for the reply to replace."""
         if (turn := self._turns.pop((session_id, number), None)) is None:
             return None
         turn.ended.set()
         if not turn.steady or turn.preview.address != reuse_in:
             return None
-        message_id, turn.message_id = turn.message_id, None
-        return message_id
+        sketch, turn.sketch = turn.sketch, None
+        return sketch
 
-    def discard(self, address: Address, message_id: int) -> None:
-        self._spawn(self._delete(address, message_id))
+    def discard(self, sketch: Sketch) -> None:
+        self._spawn(self._delete(sketch))
+
+    async def erase(self, sketch: Sketch) -> None:
+        try:
+            with contextlib.suppress(BadRequest, Forbidden, ChatMigrated):
+                await self._bot.delete_message(sketch.address.chat, int(sketch.message_id))
+        except RetryAfter as error:
+            raise NotNow(wait_asked(error)) from None
+        except TelegramError as error:
+            raise NotNow from error
+        if self.book:
+            await self.book.remove(sketch)
 
     async def close(self) -> None:
         for key in list(self._turns):
@@ -101,8 +115,8 @@ class Previews:
                     await turn.ended.wait()
         if not turn.ended.is_set():
             self.end(turn.preview.session_id, turn.preview.turn)
-        if turn.message_id is not None:
-            await self._delete(address, turn.message_id)
+        if turn.sketch:
+            await self._delete(turn.sketch)
 
     async def _step(self, turn: _Turn, *, quiet: bool) -> None:
         """Make one call at most."""
@@ -112,7 +126,7 @@ class Previews:
         drafted = turn.drafts and any(turn.shown)
         due = state != turn.shown or (drafted and now > turn.shown_at + _DRAFT_REFRESH_SECONDS)
         # After a send of unknown outcome, another might leave two messages.
-        lost = turn.message_id is None and not turn.steady
+        lost = turn.sketch is None and not turn.steady
         if any(state) and due and not quiet and not lost and self._limits.allows_preview(preview.address):
             await self._write(turn, place, *state)
             turn.shown, turn.shown_at = state, now
@@ -130,24 +144,22 @@ class Previews:
             return
         steady, turn.steady = turn.steady, False
         try:
-            if turn.message_id is None:
-                turn.message_id = await place.send(page)
+            if turn.sketch:
+                await place.edit(int(turn.sketch.message_id), page)
             else:
-                await place.edit(turn.message_id, page)
+                turn.sketch = Sketch(turn.preview.session_id, place.address, str(await place.send(page)))
+                if self.book:
+                    await self.book.add(turn.sketch)
         except (RetryAfter, BadRequest):
             turn.steady = steady
             raise
         turn.steady = steady
 
-    async def _delete(self, address: Address, message_id: int) -> None:
+    async def _delete(self, sketch: Sketch) -> None:
+        """If Telegram stays away, the book keeps it for the next leader."""
         for pause in (0.5, 2, 10, 60):
             try:
-                await self._bot.delete_message(address.chat, message_id)
-            except RetryAfter as error:
-                await asyncio.sleep(wait_asked(error))
-            except (BadRequest, Forbidden):
-                return
-            except TelegramError:
-                await asyncio.sleep(pause)
-            else:
-                return
+                return await self.erase(sketch)
+            except NotNow as outage:
+                await asyncio.sleep(outage.seconds or pause)
+        return None

@@ -26,6 +26,7 @@ NOT_TAKEN = "Something went wrong, and I could not take that message. Please sen
 
 _RETRY_PAUSES = (0.2, 1.0)
 _ALERT_CHARACTERS = 200
+_FIRST_MESSAGES = 10
 
 
 @dataclass
@@ -39,13 +40,17 @@ class Reception:
     _checked: set[Address] = field(default_factory=set)
     """The groups in which privacy mode has been looked into."""
 
-    async def handle(self, pieces: Sequence[Update]) -> None:
-        """The intake waits out outages. Anything else that it keeps raising must not block the chat for ever."""
+    async def handle(self, pieces: Sequence[Update]) -> bool:
+        """True if it was turned away, and a notice that its group has moved could yet change that.
+
+        The intake waits out outages. Anything else that it keeps raising must not block the chat for ever.
+        """
         arrival = None
         for pause in (*_RETRY_PAUSES, None):
             try:
                 arrival = self.reader.arrival(pieces)
-                return await self._hand_over(pieces[0], arrival)
+                await self._hand_over(pieces[0], arrival)
+                return bool(arrival and _among_the_first(pieces[0]) and self.intake.turned_away(arrival))
             except Exception:
                 if pause is None:
                     log.exception("Gave up on a Telegram update", update=pieces[0].update_id)
@@ -53,7 +58,7 @@ class Reception:
                     await asyncio.sleep(pause)
         if arrival and arrival.message.addressed:
             self.tasks.create_task(self.replies.remark(arrival.message.address, NOT_TAKEN, arrival.message.id))
-        return None
+        return False
 
     async def _hand_over(self, update: Update, arrival: Arrival | None) -> None:
         if update.said and (migration := update.said.migration):
@@ -87,6 +92,12 @@ class Reception:
                 int(address.chat), me.id
             ):
                 await self.replies.remark(address, PRIVACY_HINT)
+
+
+def _among_the_first(update: Update) -> bool:
+    """A group that becomes a supergroup numbers its messages anew."""
+    post = update.said
+    return post is not None and post.chat.type == "supergroup" and post.message_id <= _FIRST_MESSAGES
 
 
 def _joined_group(change: Membership) -> bool:

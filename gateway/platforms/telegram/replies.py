@@ -18,6 +18,7 @@ from gateway.platforms.telegram.pages import Page, pages, plain
 from gateway.platforms.telegram.previews import Previews
 from gateway.platforms.telegram.transport import wait_asked
 from gateway.store.files import File
+from gateway.store.sketches import Sketch
 
 MAX_PAGES = 8
 """A longer reply comes as its opening and a file. A group takes only 20 messages a minute."""
@@ -26,6 +27,8 @@ _OPENING_CHARACTERS = 1500
 _UPLOAD_BYTES = 50 * 1000 * 1000
 _BUTTON_BYTES = 64
 _BUTTONS_IN_A_ROW = 3
+
+_Act = Callable[[Place], Awaitable[str | None]]
 
 
 def group_address(chat_id: int) -> Address:
@@ -44,7 +47,7 @@ class Replies:
         reply = delivery.reply
         written, files = _laid_out(delivery)
         buttons = _keyboard([button for button in reply.buttons if _fits(button)])
-        acts: list[Callable[[Place], Awaitable[None]]] = [
+        acts: list[_Act] = [
             partial(self._write, delivery if number == 1 else None, page, buttons if number == len(written) else None)
             for number, page in enumerate(written, 1)
         ]
@@ -60,15 +63,15 @@ class Replies:
             for page in pages(markdown):
                 await self._attempt(partial(self._write, None, page, None), Place(self.bot, address, answers))
 
-    async def _attempt(self, act: Callable[[Place], Awaitable[None]], place: Place) -> None:
+    async def _attempt(self, act: _Act, place: Place) -> str | None:
         self.limits.count_reply(place.address)
         try:
-            await act(place)
+            return await act(place)
         except ChatMigrated as error:
             supergroup = group_address(error.new_chat_id)
             if self.intake:
                 await self.intake.moved(place.address, supergroup)
-            await self._attempt(act, Place(self.bot, supergroup))
+            return await self._attempt(act, Place(self.bot, supergroup))
         except RetryAfter as error:
             self.limits.pause(place.address, wait_asked(error))
             raise NotNow(wait_asked(error)) from None
@@ -79,10 +82,10 @@ class Replies:
 
     async def _write(
         self, opens: Delivery | None, page: Page, buttons: InlineKeyboardMarkup | None, place: Place
-    ) -> None:
+    ) -> str | None:
         preview = opens and self.previews.end(opens.session_id, opens.reply.turn, reuse_in=place.address)
         if preview and await self._replace(preview, page, buttons, place):
-            return
+            return preview.message_id
         try:
             await place.send(page, buttons)
         except BadRequest:
@@ -92,13 +95,14 @@ class Replies:
             for part in earlier:
                 await place.send(part)
             await place.send(last, buttons)
+        return None
 
-    async def _replace(self, preview: int, page: Page, buttons: InlineKeyboardMarkup | None, place: Place) -> bool:
+    async def _replace(self, preview: Sketch, page: Page, buttons: InlineKeyboardMarkup | None, place: Place) -> bool:
         """If this fails in any way the preview goes, so that the page can be sent anew and still show once."""
         try:
-            await place.edit(preview, page, buttons)
+            await place.edit(int(preview.message_id), page, buttons)
         except TelegramError as error:
-            self.previews.discard(place.address, preview)
+            self.previews.discard(preview)
             if isinstance(error, BadRequest):
                 return False
             raise
@@ -106,7 +110,10 @@ class Replies:
 
     async def _upload(self, delivery: Delivery, file: File, place: Place) -> None:
         self.previews.end(delivery.session_id, delivery.reply.turn)
-        await place.upload(file)
+        try:
+            await place.upload(file)
+        except BadRequest:
+            await place.send(Page(storable(f"Telegram refused the file {file.path[-100:]}.")))
 
 
 def _laid_out(delivery: Delivery) -> tuple[list[Page], list[File]]:

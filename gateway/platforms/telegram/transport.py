@@ -88,6 +88,8 @@ class _Transport(BaseRequest):
             raise NetworkError(self._masked(str(error)) or type(error).__name__) from None
         if status == HTTPStatus.OK and (request_data is None or body.startswith(b"{")):
             return status, body
+        if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:  # The library would take it for a passing fault.
+            return HTTPStatus.BAD_REQUEST, json.dumps({"description": "Too large"}).encode()
         if kind == "application/json":
             return status, self._masked(body.decode(errors="replace")).encode()
         # A proxy's own page, which says nothing about the token or the chat whatever its status.

@@ -46,6 +46,12 @@ class Bot:
     async def bookmarks(self):
         return dict(self.marks)
 
+    async def back_fill_begins(self, floor):
+        return floor
+
+    async def back_fill_ended(self):
+        pass
+
     async def connect(self, token=None, **settings):
         self.adapter = DiscordAdapter(
             DiscordSettings(api_url=self.dc.url, **settings), token or self.dc.token, COMMANDS

@@ -196,21 +196,20 @@ async def test_deletions_arrive_one_by_one_even_in_bulk(dc, bot):
     assert [(each.event, int(each.id)) for each in (await bot.heard(6))[3:]] == [("deleted", each) for each in ids]
 
 
-async def test_a_paste_cut_at_the_limit_is_one_message_and_goes_with_any_piece(dc, bot):
+async def test_a_paste_cut_at_the_limit_is_one_message(dc, bot):
     chat = dc.group(100)
     first = chat.say("a" * (2000 - len(f"<@{dc.bot_id}> ")), mention=True)
     chat.say("b" * 1950, mention=False)
     await asyncio.sleep(0.05)
     chat.say("the end", mention=False)
     chat.say("and another thing")
-    chat.delete(first)
 
-    paste, other, deletion = await bot.heard(3)
+    paste, other = await bot.heard(2)
 
     assert paste.addressed
     assert paste.text == "a" * 1992 + "b" * 1950 + "\nthe end"
     assert other.text == "and another thing"
-    assert (deletion.event, deletion.id) == ("deleted", paste.id)
+    assert bot.arrivals[0].pieces[::2] == (str(first), paste.id)
 
 
 async def test_a_long_message_is_not_joined_to_someone_elses(dc, bot):

@@ -192,14 +192,13 @@ async def test_an_edit_that_hangs_delays_no_reply_and_leaves_no_preview(dc, bot,
     await dc.until(lambda: texts(chat) == ["Done."])
 
 
-async def test_a_preview_whose_send_was_cut_off_is_still_taken_over(dc, bot, asked, quick_previews):
+async def test_a_preview_whose_send_was_cut_off_is_still_removed(dc, bot, asked, quick_previews):
     chat, request = asked
     dc.drop("send", after=True)
     await previewing(dc, bot, chat, request)
-    dc.fail("history", 503)
     await bot.send(chat, "Done.", answers=request, turn=1)
 
-    assert texts(chat) == ["Done."]
+    await dc.until(lambda: texts(chat) == ["Done."])
 
 
 async def test_taking_over_a_preview_can_be_retried(dc, bot, asked, quick_previews):
@@ -234,20 +233,3 @@ async def test_the_preview_of_a_turn_that_never_ends_is_removed(dc, bot, asked, 
     await previewing(dc, bot, chat, request)
 
     await dc.until(lambda: not chat.messages)
-
-
-@pytest.mark.parametrize("streams_again", [False, True])
-async def test_a_preview_from_before_a_crash_becomes_the_reply_once(dc, bot, asked, quick_previews, streams_again):
-    chat, request = asked
-    await previewing(dc, bot, chat, request)
-    delivery = bot.delivery(chat, "Done.", answers=request, turn=1)
-    await bot.stop()
-    await bot.start()
-    if streams_again:
-        await previewing(dc, bot, chat, request, "Once more")
-    await bot.deliver(delivery)
-    await bot.stop()
-    await bot.start()
-    await bot.deliver(delivery)
-
-    assert texts(chat) == ["Done."]

@@ -46,6 +46,9 @@ class Notebook:
     async def moved(self, old, new):
         self.moves.append((old.chat, new.chat, len(self.arrivals)))
 
+    def turned_away(self, arrival):
+        return False
+
     async def next(self, timeout=5):
         return await asyncio.wait_for(self._unread.get(), timeout)
 

@@ -22,8 +22,9 @@ class DiscordSimulator:
 
     bot_id, application_id, bot_role, owner = 4242, 4343, 4444, 4545
 
-    def __init__(self, *, rate_limits=True, message_content=True, shards=1, port=0):
-        self.rate_limits, self.message_content, self.shards, self._port = rate_limits, message_content, shards, port
+    def __init__(self, *, rate_limits=True, message_content=True, shards=1, host="127.0.0.1", port=0):
+        self.rate_limits, self.message_content, self.shards = rate_limits, message_content, shards
+        self._address = (host, port)
         self.token = secrets.token_urlsafe(40)
         self.logins_left, self.logins_reset_after = 1000, 86_400
         self.refused = []
@@ -45,8 +46,8 @@ class DiscordSimulator:
         app.add_routes([*self._api.routes(), web.get("/socket", self.gateway.serve), web.get("/cdn/{id}", self._cdn)])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self._port, backlog=1024).start()
-        self._host = f"127.0.0.1:{self._runner.addresses[0][1]}"
+        await web.TCPSite(self._runner, *self._address, backlog=1024).start()
+        self._host = f"{self._address[0]}:{self._runner.addresses[0][1]}"
         self.url, self.socket_url = f"http://{self._host}/api/v10", f"ws://{self._host}/socket"
         return self
 

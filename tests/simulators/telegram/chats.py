@@ -28,6 +28,9 @@ class BotMessage:
     file: tuple[str, bytes] | None = None
     edits: int = 0
     read: bool = False
+    sender: str = ""
+    unconfirmed: bool = False
+    """Of the call that last wrote it: where it came from, and whether its answer was lost."""
 
     @property
     def finished(self):

@@ -108,6 +108,7 @@ class Methods:
         self._tg.count(chat.id)
         message.text, message.entities, message.buttons = shown
         message.edits, message.changed_at = message.edits + 1, time.monotonic()
+        message.sender, message.unconfirmed = self._tg.caller
         chat.room.posts[message.id] = post = chat.room.posts[message.id] | {"text": text}
         chat.changed()
         return post
@@ -130,6 +131,7 @@ class Methods:
         chat.room.posts[post["message_id"]] = post
         chat.room.bot_spoke_last, chat.draft = True, None
         chat.messages.append(BotMessage(post["message_id"], text, entities, original, now, now, buttons, file))
+        chat.messages[-1].sender, chat.messages[-1].unconfirmed = self._tg.caller
         chat.changed()
         return post
 

@@ -37,7 +37,7 @@ class TelegramSimulator:
     token = "4242:simulated-secret_of-the-bot"
     username = "pith_bot"
 
-    def __init__(self, *, rate_limits=True, privacy=False, port=0):
+    def __init__(self, *, rate_limits=True, privacy=False, host="127.0.0.1", port=0):
         """Telegram starts a bot with `privacy` on. Here it is off, as the manual tells operators to set it."""
         self.rate_limits, self.privacy = rate_limits, privacy
         self.me = {"id": 4242, "is_bot": True, "first_name": "Pith", "username": self.username}
@@ -48,7 +48,9 @@ class TelegramSimulator:
         self.commands = {}
         self.updates = Updates()
         self.rooms, self.files, self.presses = {}, {}, {}
-        self._port, self._rates, self._faults = port, Rates(), []
+        self._host, self._port, self._rates, self._faults = host, port, Rates(), []
+        self.caller = ("", False)
+        """The address that the call in hand came from, and whether its answer is going to be lost."""
         self._methods = Methods(self)
 
     async def __aenter__(self):
@@ -57,8 +59,8 @@ class TelegramSimulator:
         app.router.add_get("/file/bot{token}/documents/{file}", self._download)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01, handler_cancellation=True)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self._port, backlog=1024).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        await web.TCPSite(self._runner, self._host, self._port, backlog=1024).start()
+        self.url = f"http://{self._host}:{self._runner.addresses[0][1]}"
         return self
 
     async def __aexit__(self, *_):
@@ -136,7 +138,9 @@ class TelegramSimulator:
             return self._refuse(method, Refusal(401, "Unauthorized"))
         parameters = await _parameters(request)
         self.calls[method] += 1
-        if (fault := self._fault(method, parameters)) is None:
+        fault = self._fault(method, parameters)
+        self.caller = (request.remote, bool(fault and fault.after))
+        if fault is None:
             return await self._answer(method, parameters)
         answer = await self._answer(method, parameters) if fault.after else None
         await asyncio.sleep(fault.delay)
