@@ -95,12 +95,12 @@ async def measure_planted(db: Database, name: str, background: Sequence[Entry], 
         results["Planted, tokens added"][half].append(tokens.count(found.text))
         searched = await called(db, session, fact.question)
         results[f"Planted, {label}, one call, %"][half].append(100 * (fact.answer in searched.text))
-        if "--misses" in sys.argv and half < 2 and fact.answer not in found.text:
+        if "--misses" in sys.argv and not half and fact.answer not in found.text:
             print(name, label, fact.question, tokens.count(found.text), fact.answer in searched.text)
     for turn in facts.quiet(half):
         cost = tokens.count((await unasked(db, session, turn)).text)
         results["Turns that need no past, tokens"][half].append(cost)
-        if "--misses" in sys.argv and half < 2 and cost > 200:
+        if "--misses" in sys.argv and not half and cost > 200:
             print(name, "quiet", turn, cost)
 
 

@@ -1,6 +1,6 @@
 """Model-written facts to plant, questions about them, and turns that need no past.
 
-Each list has two halves, written apart. Recall is tuned on the first, and the second is held out.
+Each list has two parts. Recall is tuned on the first. The second was written afterwards, and is held out.
 """
 
 # ruff: noqa: E501
@@ -34,8 +34,8 @@ TOLD = (
     order | Pedí una {thing} y el número de pedido es {value}. | ¿Cuál era el número de mis pedidos de la {thing}?
     code | Die Buchung für den {thing} hat die Nummer {value}. | Wie lautet meine Buchungsnummer für den {thing}?
     order | 我买的{thing}订单号是{value}，帮我记一下。 | 我那个{thing}的订单号是多少来着？
-    ticket | Заявка по ремонту {thing}: {value}. | Какой был номер заявки на ремонт {thing}?""",
-    """order | fyi the {thing} purchase went through under {value} | what's the id of that {thing} purchase?
+    ticket | Заявка по ремонту {thing}: {value}. | Какой был номер заявки на ремонт {thing}?
+    order | fyi the {thing} purchase went through under {value} | what's the id of that {thing} purchase?
     uuid | Warranty registration for our {thing}: {value} | Tell me the {thing}'s warranty id
     url | Photos of the damaged {thing} are uploaded here: {value} | Where can I see the damaged {thing} pictures?
     email | {value} is the landlord's contact about the {thing}. | How do I contact the landlord about the {thing}?
@@ -49,6 +49,21 @@ TOLD = (
     phone | O telefone do técnico do {thing} é {value}. | Qual é mesmo o telefone dos técnicos do {thing}?
     code | {thing}の予約番号は{value}です。 | {thing}の予約番号は何でしたっけ？
     ticket | Zgłoszenie reklamacji {thing} ma numer {value}. | Jaki numer miała reklamacja {thing}?""",
+    """order | Just so you have it: {value} is what the shop gave me for the {thing} exchange. | Do you still have the {thing} exchange reference?
+    uuid | The licence for the {thing} app is {value} | I can't find the {thing} app licence, what was it?
+    url | Here's the listing of the {thing} I want to sell {value} | send me that {thing} listing
+    email | Our {thing} supplier is Dana, {value} | Who do I mail about {thing} supplies?
+    phone | Emergency line for the {thing} hire company: {value} | The hired {thing} broke, who do I call?
+    path | Logs from the {thing} end up in {value} | Where are the {thing} logs kept?
+    hash | We pinned the {thing} library to {value} last night. | What revision is the {thing} library pinned at?
+    amount | They want a deposit of {value} for the {thing}. | How big was the {thing} deposit?
+    version | Don't upgrade the {thing} plugin past {value}. | Highest safe release of the {thing} plugin?
+    code | The locker with the {thing} opens with {value}. | How do I open the {thing} locker?
+    order | Ho restituito il {thing}, la pratica è {value}. | Qual era il numero della pratica per il {thing}?
+    ticket | De klacht over de {thing} heeft nummer {value}. | Wat was het nummer van mijn klachten over de {thing}?
+    code | {thing} 보증 번호는 {value}입니다. | {thing} 보증 번호가 뭐였지?
+    order | {thing} siparişimin numarası {value}. | {thing} sipariş numaram neydi?
+    code | رقم حجز {thing} هو {value} | ما هو رقم الحجز لـ {thing}؟""",
 )
 
 # The kind of value, the request, the form and label under which a tool returns it, and the question.
@@ -57,12 +72,17 @@ FETCHED = (
     code | Has my {thing} shipped yet? | table tracking | What's the tracking code of the {thing}?
     uuid | Deploy the {thing} service. | log deployment | What was the id of the {thing} deployment?
     hash | Build the {thing} firmware. | log commit | Which commit did we build the {thing} firmware from?
-    url | Make an invoice for the {thing}. | json invoice_url | Give me the link to the {thing} invoice again.""",
-    """ticket | Report the noisy {thing} to the helpdesk. | json case | What case number did the noisy {thing} get?
+    url | Make an invoice for the {thing}. | json invoice_url | Give me the link to the {thing} invoice again.
+    ticket | Report the noisy {thing} to the helpdesk. | json case | What case number did the noisy {thing} get?
     amount | Look up my refund for the {thing}. | table refund | How much was refunded for the {thing}?
     path | Back up the {thing} settings. | log archive | Where did the {thing} settings backup go?
     address | Start a test server for the {thing} shop. | log listening | What's the IP of the {thing} shop's server?
     email | Who handles {thing} returns? | json contact | What was the address to write to about {thing} returns?""",
+    """code | Book a courier for the {thing}. | json confirmation | What's the confirmation for the {thing} courier?
+    ticket | File a bug about the {thing} page. | table issue | Which issue did you open for the {thing} page?
+    url | Publish the {thing} report. | log published | Where was the {thing} report published?
+    version | Check what the {thing} gateway is running. | json release | Which release is on the {thing} gateway?
+    uuid | Kick off the {thing} import. | log job | Give me the job id of the {thing} import.""",
 )
 
 # The kind of value, how it is told, how it is corrected, how many entries later, and the question.
@@ -72,13 +92,19 @@ CORRECTED = (
     phone | The {thing} installer is on {value}. | Correction: the installer's number is {new}, not {value}. | 300 | How do I reach the {thing} installer?
     choice | We'll store the {thing} metrics in {value}. | Change of plan: {new} instead of {value}. | 12 | Which database holds our {thing} metrics?
     ticket | My {thing} complaint is {value}. | oops, typo, it's {new} | 8 | What is my {thing} complaint's number?
-    code | La reserva del {thing} es {value}. | perdón, quise decir {new} | 2 | ¿Cuál es mi reserva del {thing}?""",
-    """code | Our {thing} permit has the code {value}. | hang on, that's wrong. {new} | 2 | What code is on the {thing} permit?
+    code | La reserva del {thing} es {value}. | perdón, quise decir {new} | 2 | ¿Cuál es mi reserva del {thing}?
+    code | Our {thing} permit has the code {value}. | hang on, that's wrong. {new} | 2 | What code is on the {thing} permit?
     choice | I think the {thing} tracker should run on {value}. | On reflection {new} is the better fit, use that. | 2 | What are we running the {thing} tracker on?
     date | The {thing} handover is on {value}. | The handover of the {thing} has been put back to {new}. | 300 | When is the {thing} handover?
     amount | Budget for the {thing} upgrade: {value}. | no, make it {new} | 4 | What's our budget for upgrading the {thing}?
     email | Send {thing} invoices to {value}. | Ah, I gave you an old address. Use {new} | 6 | Where do {thing} invoices go?
     order | {thing}的退货单号是{value}。 | 不好意思，应该是{new} | 2 | {thing}的退货单号是什么？""",
+    """order | My {thing} claim is {value}. | argh, misread the letter: {new} | 2 | Which claim is the {thing} one?
+    choice | The {thing} shop will be built on {value}. | Forget it, {new} suits us better. | 4 | What is the {thing} shop built on?
+    phone | Ring {value} for the {thing} workshop. | The {thing} workshop has a new line, {new} | 300 | What's the {thing} workshop's phone?
+    path | The {thing} drawings are in {value} | my bad, they're in {new} | 10 | Where are the {thing} drawings?
+    choice | We agreed on {value} for {thing} search. | We're dropping {value}. It will be {new}. | 40 | What did we agree on for {thing} search?
+    code | Код брони для {thing}: {value}. | ой, не тот, вот: {new} | 2 | Какой код брони для {thing}?""",
 )
 
 QUIET = (
@@ -88,8 +114,8 @@ QUIET = (
     | What should I cook tonight? | Why is the sky blue? | How do I reverse a list in Python? | That makes sense.
     | Give me some tips for a job interview. | When did the Second World War end? | My cat is asleep on my keyboard
     | Can you help me with my essay? | ¿Cómo se hace una tortilla? | 谢谢你！ | 今天天气真好 | Wie spät ist es in Tokio?
-    | Thanks again, that was great | What are good books about painting? | Is running good for my knees?""",
-    """great, cheers | lol | See you tomorrow | Sounds good to me | What's the tallest mountain in Africa?
+    | Thanks again, that was great | What are good books about painting? | Is running good for my knees?
+    | great, cheers | lol | See you tomorrow | Sounds good to me | What's the tallest mountain in Africa?
     | How can I get better at basketball? | Write a short poem about the sea. | Explain recursion like I'm five.
     | I just got back from a long walk | Convert 5 miles to kilometres | Who painted the Mona Lisa? | What's up?
     | Recommend a film for tonight | How does a car engine work? | What's the difference between TCP and UDP?
@@ -97,6 +123,12 @@ QUIET = (
     | We had pizza for dinner, it was lovely | Do you like music? | Merci beaucoup ! | Спасибо, понятно
     | 怎么学好英语？ | Qual é a capital do Canadá? | What are the benefits of yoga? | Did dinosaurs have feathers?
     | Summarise the plot of Hamlet | Is it safe to fly when pregnant? | Perfect, thank you so much""",
+    """nice one | good night! | hmm, interesting | You're a star | What's the speed of light? | How long should rice cook?
+    | Draft a birthday message for a colleague | What does "ubiquitous" mean? | I can't sleep | Who discovered penicillin?
+    | Any tips for a first marathon? | How many ounces in a pound? | Tell me about black holes | It's raining here again
+    | What's a good name for a puppy? | Can you make it shorter? | Which planet is largest? | How do I undo a git commit?
+    | My sister is visiting this weekend | What do you think about jazz? | Where is Mount Fuji? | Danke schön! | 晚安
+    | ¿Qué es la fotosíntesis? | Почему небо голубое? | When is the best time to visit Italy? | yes please | never mind""",
 )
 
 _CHOICES = ("Postgres", "MySQL", "SQLite", "MongoDB", "Cassandra", "DynamoDB", "ClickHouse", "CouchDB", "MariaDB")

@@ -1,6 +1,6 @@
 """The operator's documents and where they come from, and the shelves of a session's own files."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
@@ -98,25 +98,36 @@ async def set_sources(transaction: Connection, included: Mapping[str, bool]) -> 
         await transaction.execute(insert(document_sources).on_conflict_do_nothing(), rows)
 
 
-async def unshelve_file(connection: Connection, file_id: int) -> None:
-    await connection.execute(shelves.delete().where(shelves.c.file_id == file_id))
-
-
 async def shelve_file(transaction: Connection, file_id: int, sha256: bytes, size: int) -> int | None:
-    """A new, empty shelf for a file, unless the file has been deleted or rewritten."""
-    unchanged = sa.select(files.c.id).where(files.c.id == file_id, sa.func.sha256(files.c.content) == sha256)
-    if await transaction.scalar(unchanged.with_for_update()) is None:
+    """A new, empty shelf in place of a file's former one, unless the file has been deleted or rewritten."""
+    unchanged = sa.select(files.c.saved_at).where(files.c.id == file_id, sa.func.sha256(files.c.content) == sha256)
+    if (saved_at := await transaction.scalar(unchanged.with_for_update())) is None:
         return None
-    await unshelve_file(transaction, file_id)
-    new = shelves.insert().values(file_id=file_id, size=size).returning(shelves.c.id)
+    await transaction.execute(shelves.delete().where(shelves.c.file_id == file_id))
+    new = shelves.insert().values(file_id=file_id, file_saved_at=saved_at, size=size).returning(shelves.c.id)
     shelf: int = (await transaction.execute(new)).scalar_one()
     return shelf
+
+
+_unshelved = (
+    sa.select(files.c.id)
+    .outerjoin_from(files, shelves)
+    .where(
+        files.c.session_id == sa.bindparam("session"),
+        shelves.c.file_saved_at.is_distinct_from(files.c.saved_at),
+        ~files.c.media_type.regexp_match("^(image|audio|video)/"),
+    )
+)
+
+
+async def unshelved_files(connection: Connection, session_id: int) -> Sequence[int]:
+    return (await connection.scalars(_unshelved, {"session": session_id})).all()
 
 
 _of_files = (
     sa.select(shelves.c.id, shelves.c.size, files.c.path)
     .join_from(shelves, files)
-    .where(files.c.session_id == sa.bindparam("session"))
+    .where(files.c.session_id == sa.bindparam("session"), shelves.c.size > 0)
 )
 _with_library = _of_files.union_all(sa.select(shelves.c.id, shelves.c.size, sa.literal("")).where(_is_library))
 

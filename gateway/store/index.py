@@ -29,6 +29,7 @@ shelves = sa.Table(
     serial_id(),
     sa.Column("session_id", sa.BigInteger, sa.ForeignKey("sessions.id", ondelete="CASCADE"), unique=True),
     sa.Column("file_id", sa.BigInteger, sa.ForeignKey("files.id", ondelete="CASCADE"), unique=True),
+    sa.Column("file_saved_at", Instant),  # Tells when the file has been rewritten since.
     counter("size"),
     counter("indexed_through"),
     sa.Index(

@@ -10,6 +10,7 @@ from gateway.store.database import Connection, Database
 from gateway.store.documents import Shelf
 from workers.context import tokens
 from workers.context.redact import redact
+from workers.documents.shelving import catch_up
 from workers.recall.query import parse
 from workers.recall.ranking import Matches, shortlist
 
@@ -24,6 +25,7 @@ _STRIDE = 1 << 32
 
 async def search(db: Database, session_id: int, request: str, library: bool, budget: int) -> str | None:
     """The best passages, best first, each under its source. `None` if there are no documents to search."""
+    await catch_up(db, session_id)
     query = parse(request)
     async with db.connect() as connection:
         if not (

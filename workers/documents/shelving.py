@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -40,16 +41,31 @@ async def attach(db: Database, session_id: int, file_id: int) -> str:
     async with db.connect() as connection:
         if (file := await files.get(connection, session_id, file_id)) is None:
             raise Problem("That file is no longer there.")
-        await document_store.unshelve_file(connection, file_id)
-    extracted = await extract(file.content, file.path, file.media_type)
-    pieces = await asyncio.to_thread(_pieces, extracted)
+    try:
+        extracted = await extract(file.content, file.path, file.media_type)
+    except Problem:
+        await _shelve_file(db, file_id, file, [])  # An empty shelf keeps it from being tried at every search.
+        raise
+    await _shelve_file(db, file_id, file, await asyncio.to_thread(_pieces, extracted))
+    return extracted.extent
+
+
+async def catch_up(db: Database, session_id: int) -> None:
+    """Index the session's files that were written or changed with no call to `attach`."""
+    async with db.connect() as connection:
+        file_ids = await document_store.unshelved_files(connection, session_id)
+    for file_id in file_ids:
+        with suppress(Problem):
+            await attach(db, session_id, file_id)
+
+
+async def _shelve_file(db: Database, file_id: int, file: files.File, pieces: Sequence[_Piece]) -> None:
     batches = await asyncio.to_thread(_pack, pieces, file.path, 0, 0)
     digest = await asyncio.to_thread(hashlib.sha256, file.content)
     async with db.transaction() as transaction:
         if (shelf := await document_store.shelve_file(transaction, file_id, digest.digest(), len(pieces))) is not None:
             for batch in batches:
                 await index_store.add(transaction, shelf, batch)
-    return extracted.extent
 
 
 async def shelve(db: Database, document: Document, extracted: Extracted) -> None:

@@ -117,6 +117,14 @@ async def test_a_chats_file_is_found_there_alone_and_goes_with_its_row(db, talk,
     assert await whole_index() == ""
 
 
+async def test_a_file_that_the_agent_writes_is_searched_as_it_now_stands(db, talk):
+    for text in ("A walrus", "A zeppelin"):
+        async with db.connect() as connection:
+            await files.save(connection, talk.session.id, files.File("notes.md", "text/markdown", text.encode()))
+            await files.save(connection, talk.session.id, files.File("empty.md", "text/markdown", b""))
+        assert (await talk.use(TOOL, query="zeppelin walrus")).text == f"[notes.md]\n{text}"
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 async def test_text_reads_the_same_however_it_was_saved(encoding):
     text = "Le café ferme à midi.\nLa crème brûlée coûte 5 €.\n"
