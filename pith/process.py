@@ -63,13 +63,14 @@ def run(
 
     `quiet` leaves the terminal to the adapter, and opens no port. `page` serves the operator's page.
     """
-    stop = Stop()
     config = config or load(default_home())
     secrets = (value for name, value in config.secrets.items() if name.endswith(("KEY", "TOKEN")) and len(value) > 7)
     as_json = config.secrets.get("PITH_LOG_FORMAT") == "json"
     logs.configure(logging.ERROR if quiet else logging.INFO, secrets, as_json=as_json)
+    stop = Stop()
     try:
-        on_ground(lambda ground: stop.guard(lambda: _run(ground, adapters, roles, stop, quiet, page)), config)
+        with stop.listening():
+            on_ground(lambda ground: stop.guard(lambda: _run(ground, adapters, roles, stop, quiet, page)), config)
     except* Problem as problems:
         raise _first(problems) from None
 

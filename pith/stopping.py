@@ -2,8 +2,8 @@
 
 import asyncio
 import signal
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 
 
 class Stop:
@@ -15,8 +15,15 @@ class Stop:
         """Until it is set there is nothing to drain, and the first signal ends the work too."""
         self._signalled = False
         self._work: asyncio.Task[None] | None = None
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, self._on_signal)
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        before = {number: signal.signal(number, self._on_signal) for number in (signal.SIGTERM, signal.SIGINT)}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
 
     async def guard(self, work: Callable[[], Coroutine[None, None, None]]) -> None:
         """Run `work`, unless a signal has come already."""

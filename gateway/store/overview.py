@@ -24,7 +24,7 @@ _ORDERS: Mapping[Order, sa.Column[int]] = {
     "fullest": sessions.c.tokens,
     "newest": sessions.c.id,
 }
-_COMPACTS = cuts.c.reason.in_(("pruning", "trigger", "hygiene", "overflow", "manual"))
+_COMPACTS = cuts.c.reason.in_(("early", "trigger", "hygiene", "overflow", "manual"))
 _REPLIED = (ledger.c.purpose == "reply") & (ledger.c.outcome == "done")
 
 
@@ -49,7 +49,6 @@ class Compaction:
 class Call:
     at: datetime
     prompt: int
-    cached: int
 
 
 def _matching(text: str) -> sa.ColumnElement[bool]:
@@ -76,7 +75,7 @@ async def list_sessions(connection: Connection, matching: str, order: Order, ski
 async def compactions_by_reason(connection: Connection, session_id: int | None = None) -> Mapping[str, int]:
     query = sa.select(cuts.c.reason, sa.func.count()).where(_COMPACTS).group_by(cuts.c.reason)
     rows = await connection.execute(query if session_id is None else query.where(cuts.c.session_id == session_id))
-    return {reason: number for reason, number in rows}
+    return {row[0]: row[1] for row in rows}
 
 
 async def compactions(connection: Connection, session_id: int, first: int, last: int) -> Sequence[Compaction]:
@@ -100,12 +99,12 @@ async def calls(
         return []
     slot = sa.func.date_bin((last - first) / slots + timedelta(microseconds=1), ledger.c.at, first).label("slot")
     largest = (
-        sa.select(ledger.c.at, ledger.c.input, ledger.c.cache_read, slot)
+        sa.select(ledger.c.at, ledger.c.input, slot)
         .ext(distinct_on(slot, ledger.c.cut_id))
         .where(*within, _REPLIED)
         .order_by(slot, ledger.c.cut_id, ledger.c.input.desc())
     )
-    found = [Call(at, prompt, cached) for at, prompt, cached, _ in await connection.execute(largest)]
+    found = [Call(at, prompt) for at, prompt, _ in await connection.execute(largest)]
     return sorted(found, key=lambda call: call.at)
 
 

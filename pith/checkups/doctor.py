@@ -6,14 +6,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from gateway.domain.problem import Problem
-from gateway.ground import Ground
 from gateway.settings.files import load
 from gateway.settings.schema import Config
+from gateway.store.database import Database
 from pith.checkups import models, servers
 from pith.checkups.bots import PLATFORMS
 from pith.checkups.finding import Finding
 from pith.services import private_services
-from pith.wiring import on_ground
+from pith.wiring import on_database
 from workers.models import spec
 from workers.standing import instructions
 
@@ -50,8 +50,8 @@ def _models(config: Config) -> Iterator[Finding]:
 
 
 def _servers(config: Config) -> Iterator[Finding]:
-    async def stored(ground: Ground) -> list[Finding]:
-        return [await models.window(config, ground.db), await servers.cache(config, ground.db)]
+    async def stored(db: Database) -> list[Finding]:
+        return [await models.window(config, db), await servers.cache(config, db)]
 
     database_url, redis_url = config.secrets.get("DATABASE_URL"), config.secrets.get("REDIS_URL")
     with ExitStack() as stack:
@@ -63,10 +63,10 @@ def _servers(config: Config) -> Iterator[Finding]:
             return
         yield servers.redis(config, urls.redis)
         try:
-            found = on_ground(stored, config)
+            found = on_database(config.home, stored)
         except Problem as problem:
             yield Finding("database", "failed", str(problem), "Start it, or correct its URL. Unset, Pith runs its own.")
             found = [Finding(check, "skipped", "It needs the database.") for check in ("window", "cache")]
         else:
-            yield Finding("database", "ok", f"{servers.whose(config, 'DATABASE_URL')} answers, and is up to date.")
+            yield Finding("database", "ok", f"{servers.whose(config, 'DATABASE_URL')} answers.")
         yield from found

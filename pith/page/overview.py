@@ -48,7 +48,7 @@ def _charts(days: Sequence[tuple[str, Bill | None]], *, priced: bool) -> Sequenc
     spend, hits = [], []
     for label, bill in days:
         size = (float(bill.cost or 0) if priced else bill.input + bill.output) if bill else 0
-        spend.append(Bar(label, size, f"{label}: {cost_of(bill)}, {counted(bill.calls, 'call')}" if bill else ""))
+        spend.append(Bar(label, size, f"{label}, {counted(bill.calls, 'call')}: {cost_of(bill)}" if bill else ""))
         hits.append(Bar(label, bill.hit_rate if bill else 0))
     return (
         bar_chart("Spend by day", spend, y_text=dollars, size=_HALF)

@@ -23,7 +23,7 @@ _SLOTS = 400
 _DAY = 86_400
 
 _CAUSES: dict[Reason, str] = {
-    "pruning": "Old tool output was pruned",
+    "early": "It was cheaper to do it early",
     "trigger": "It passed the trigger",
     "hygiene": "It passed the hard line",
     "overflow": "The provider refused the prompt",
@@ -101,10 +101,7 @@ def _chart(calls: Sequence[Call], compactions: Sequence[Compaction], limits: Lim
     ticks, pattern = _clock(context[0][0], context[-1][0], zone)
     return line_chart(
         "Context over time, in tokens",
-        [
-            Series("Prompt", context, filled=True),
-            Series("Read from the cache", [(call.at.timestamp(), call.cached) for call in calls]),
-        ],
+        [Series("Context", context, filled=True)],
         markers=[
             Marker(each.at.timestamp(), str(each.number), f"{each.before:,} → {each.after:,}", f"#cut-{each.number}")
             for each in compactions
