@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from gateway.pairing import pairing_code
+from gateway.store import bookmarks, pieces, sketches
 from gateway.store.migrate import migrate, revisions
 from gateway.store.schema import every_table
 from pith.backup.saving import save
@@ -69,6 +70,14 @@ async def unfinished_business(world):
     assert "An admin has to allow it" in await world.ask("Count the stock.", workshop, user=MEMBER)
     workshop.say("And then the tools.", user=MODERATOR)
     await world.tg.confirmed()
+    await pairing_code(world.ground, ["discord"])
+
+    # These rows last only for moments, so they are put as a crash would leave them.
+    session = await world.session(workshop)
+    async with world.ground.db.connect() as connection:
+        await sketches.add(connection, sketches.Sketch(session.id, session.address, "900"))
+        await bookmarks.begin_back_fill(connection, "discord", 1 << 60)
+        await pieces.add(connection, session.id, "901", ["902"])
 
 
 async def record(folder, urls):
@@ -85,7 +94,6 @@ async def record(folder, urls):
             last = await a_private_chat(world)
             await a_compacted_group(world)
             await unfinished_business(world)
-            await pairing_code(world.ground, ["discord"])
             empty = [t.name for t in every_table().sorted_tables if not await rows(world.ground, t.select().limit(1))]
             assert not empty, f"This run must put rows in every table, and left out {empty}."
             fixture = FIXTURES / f"{revisions()[-1]}.zip"

@@ -10,6 +10,7 @@ from gateway.domain.chat import Address
 from gateway.store import bookmarks, sessions
 from gateway.store.files import files
 from gateway.store.inbox import inbox
+from gateway.store.pieces import pieces
 from gateway.store.transcript import entries
 from tests.simulators.memory_platform import dump, rows, until
 from tests.simulators.model import Say, in_order
@@ -70,7 +71,9 @@ async def test_an_idle_chat_and_what_came_before_new_expire_too(world):
         await world.ask("before: xyzzy-1")
         await world.ask("/new")
         await world.ask("/pin always answer briefly")
-        await world.ask("after: xyzzy-2")
+        world.private.album([b"one", b"two"], "after: xyzzy-2")
+        await world.reply()
+        assert await rows(world.ground, pieces.select())
         await days_pass(world, 29)
         await retention.expire(world.runtime)
         assert len(await rows(world.ground, entries.select())) == 4
@@ -78,6 +81,7 @@ async def test_an_idle_chat_and_what_came_before_new_expire_too(world):
         await days_pass(world, 2)
         await retention.expire(world.runtime)
         assert "xyzzy" not in await dump(world.ground)
+        assert not await rows(world.ground, pieces.select())
         assert await world.ask("hello again") == "OK."
     assert "always answer briefly" in world.asked[-1].text
     assert not world.sim.refused
