@@ -41,6 +41,7 @@ class Clock:
             "FAKETIME_TIMESTAMP_FILE": str(self._file),
             "FAKETIME_NO_CACHE": "1",
             "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "FAKETIME_FORCE_MONOTONIC_FIX": "0",  # Or a thread that waits for Python's lock spins.
             "NO_FAKE_STAT": "1",  # Or every file would seem to have changed at every jump.
         }
 

@@ -43,6 +43,7 @@ class Stage:
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                start_new_session=True,
             )
         await self._unless_it_exits(self.telegram.updates.polled, "did not start", began)
         return time.monotonic() - began
