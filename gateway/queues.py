@@ -31,18 +31,27 @@ class Queues:
         self.url = url
         self.redis = Redis.from_url(url)
         self.by_role = {role: Queue(role, connection=self.redis, serializer=JSONSerializer) for role in ROLES}
+        self._wanted: dict[tuple[Job, int], None] = {}
+        self._sending = asyncio.Lock()
 
     async def wake(self, job: Job, *ids: int) -> None:
         """Ask a worker to look. If Redis is away nothing is lost: the sweeper asks again."""
-        try:
-            await asyncio.to_thread(self._enqueue, job, ids)
-        except RedisError as error:
-            log.warning("could not enqueue", job=job, error=str(error))
+        self._wanted.update(dict.fromkeys((job, target) for target in ids))
+        # Whatever is asked for during one round trip goes together in the next.
+        async with self._sending:
+            batch, self._wanted = self._wanted, {}
+            try:
+                if batch:
+                    await asyncio.to_thread(self._enqueue, batch)
+            except RedisError as error:
+                log.warning("could not enqueue", jobs=len(batch), error=str(error))
 
-    def _enqueue(self, job: Job, ids: Iterable[int]) -> None:
-        self.by_role[_QUEUE_OF[job]].enqueue_many(
-            [Queue.prepare_data(f"pith.{job}", args=(target,), result_ttl=0) for target in ids]
-        )
+    def _enqueue(self, batch: Iterable[tuple[Job, int]]) -> None:
+        with self.redis.pipeline(transaction=False) as pipeline:
+            for job, target in batch:
+                data = Queue.prepare_data(f"pith.{job}", args=(target,))
+                self.by_role[_QUEUE_OF[job]].enqueue_many([data], pipeline=pipeline)
+            pipeline.execute()
 
     def close(self) -> None:
         self.redis.close()

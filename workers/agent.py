@@ -121,8 +121,7 @@ class _Turn:
     async def _ask_once(self) -> Completion:
         lease = self.lease
         sizing, history = await self._sizing(), await lease.history()
-        native = self.runtime.config.settings.compression.engine == "claude"
-        prompt = history.prompt(with_checkpoint=native)
+        prompt = history.prompt()
         assert is_well_formed(prompt), "a call is parted from its result"
         errand = Errand(lease.session, "reply", lease.turn.request.speaker)
         sized = replace(prompt, tokens=sizing.gauge.size(prompt.tokens))
@@ -148,7 +147,7 @@ class _Turn:
         lease = self.lease
         if completion.stop == "length":
             lease.set_turn(replace(lease.turn, notes=(*lease.turn.notes, "Cut off at the model's output limit.")))
-        text = completion.text.strip() or "The model declined to answer that."
+        text = completion.text.strip()
         end_turn(lease, text, (await lease.history()).entries, completion.native)
 
     async def _act(self, completion: Completion) -> None:

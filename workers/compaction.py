@@ -12,6 +12,7 @@ from typing import Self
 
 import structlog
 
+from gateway.domain.chat import Rank, Speaker
 from gateway.domain.cut import Cut, Reason, Section
 from gateway.domain.prompt import Native
 from gateway.domain.session import Session
@@ -49,15 +50,21 @@ class Compaction:
     limits: Limits
     standing: Standing
     plan: Plan
+    payer: Speaker | None
+    """An admin who waits for it, so that it does not fail for want of the members' share."""
 
     @classmethod
-    async def of(cls, runtime: Runtime, session: Session, history: History, squeeze: float = 1) -> Self:
+    async def of(
+        cls, runtime: Runtime, session: Session, history: History, squeeze: float = 1, asker: Speaker | None = None
+    ) -> Self:
         """`squeeze` shrinks every limit, for a provider that has refused what should have fitted."""
         sizing = await sizing_of(runtime, session)
         standing = await standing_of(runtime, session, sizing.model.window)
         limits = sizing.estimated_limits.scaled(squeeze)
         plan = plan_for(history, standing.prefix, standing.pin_tokens, limits, session.start_seq, session.said_tokens)
-        return cls(runtime, session, sizing, limits, standing, plan)
+        return cls(
+            runtime, session, sizing, limits, standing, plan, asker if asker and asker.rank is Rank.ADMIN else None
+        )
 
     @property
     def engine(self) -> str:
@@ -72,7 +79,7 @@ class Compaction:
 
     async def summariser(self, *, background: bool, focus: str = "") -> Summariser:
         model = await self.runtime.models.summariser()
-        return Summariser(self.runtime, self.session, self.plan, model, background, focus)
+        return Summariser(self.runtime, self.session, self.plan, model, background, focus, self.payer)
 
     async def pruned(self, reason: Reason) -> History:
         """Step 1 alone."""
@@ -190,9 +197,9 @@ class Compaction:
         """Claude's server-side compaction of all before the tail. `None` sends the caller on to our own."""
         history, tail_from = self.plan.history, self.plan.tail_from
         middle = History(history.cut, tuple(entry for entry in history.entries if entry.seq < tail_from))
-        errand = Errand(self.session, "summary", compact=True)
+        errand = Errand(self.session, "summary", self.payer, compact=True)
         try:
-            answer = await self.sizing.model.complete(middle.prompt(with_checkpoint=True), errand)
+            answer = await self.sizing.model.complete(middle.prompt(), errand)
         except ModelError as error:
             log.warning("server-side compaction failed", error=str(error))
             return None

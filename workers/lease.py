@@ -135,8 +135,7 @@ class Lease:
             news = await leases.save(transaction, self._committed, session, taken=len(staged.letters), keep=keep)
             if news is None or (staged.letters and not await inbox.finish(transaction, staged.letters)):
                 raise LeaseLost
-            if staged.entries:
-                await transcript.append(transaction, session.id, staged.entries)
+            await transcript.append(transaction, session.id, staged.entries)
             for write in staged.writes:
                 await write(transaction)
             for reply in staged.replies:

@@ -6,11 +6,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
+from typing import cast
 
 import structlog
 from redis import Redis, RedisError
 from rq import Queue, SimpleWorker, worker_registration
-from rq.exceptions import DequeueTimeout, DeserializationError
+from rq.exceptions import DeserializationError
+from rq.job import Job
 from rq.serializers import JSONSerializer
 from rq.worker import WorkerStatus
 
@@ -38,6 +40,7 @@ CAPACITY: dict[Role, int] = {"hygiene": 200, "agent": 2000, "compact": 100}
 DRAIN_SECONDS = 8
 """How long running turns get to finish on shutdown. The rest resume from their last step in the next worker."""
 
+_TAKEN_AT_ONCE = 16
 _SWEEP_EVERY, _SWEEP_WHEN_BUSY = 1.0, 5.0  # seconds
 
 log = structlog.get_logger()
@@ -50,25 +53,22 @@ class Worker(SimpleWorker):
     do, ten minutes later and at sixty Redis commands a job.
     """
 
-    def take(self, queues: Sequence[Queue]) -> tuple[str, str, int] | None:
-        """The next job as its queue, name and id, or `None` after a second without one."""
-        try:
-            found = Queue.dequeue_any(queues, 1, connection=self.connection, serializer=JSONSerializer)
-        except DequeueTimeout:
-            return None
-        if found is None:
-            return None
-        job, queue = found
-        with self.connection.pipeline(transaction=False) as pipeline:
-            pipeline.delete(job.key)
-            if len(queues) == 1:  # RQ moves a lone queue's job to a second list
-                pipeline.lrem(queue.intermediate_queue_key, 1, job.id)
-            pipeline.execute()
-        try:
-            return queue.name, str(job.func_name), int(job.args[0])
-        except (DeserializationError, LookupError, TypeError, ValueError):
-            log.warning("dropped a job that is not Pith's", job=job.id)
-            return None
+    def take(self, queues: Sequence[Queue]) -> list[tuple[str, str, int]]:
+        """Some jobs of the first queue that has any, each as queue, name and id. None after a second's wait."""
+        keys = [queue.key for queue in queues]
+        popped = self.connection.blmpop(1, len(keys), *keys, direction="LEFT", count=_TAKEN_AT_ONCE)
+        if not popped:
+            return []
+        job_ids = [job_id.decode() for job_id in cast("list[bytes]", popped[1])]
+        jobs = Job.fetch_many(job_ids, self.connection, serializer=JSONSerializer)
+        self.connection.delete(*map(Job.key_for, job_ids))
+        taken = []
+        for job in filter(None, jobs):
+            try:
+                taken.append((job.origin, str(job.func_name), int(job.args[0])))
+            except (DeserializationError, LookupError, TypeError, ValueError):
+                log.warning("dropped a job that is not Pith's", job=job.id)
+        return taken
 
     def beat(self, *, busy: bool) -> None:
         if not self.connection.exists(self.key):  # at start, or after Redis was emptied
@@ -134,7 +134,8 @@ class Runner:
                     ]
                     if not queues:
                         await asyncio.sleep(0.02)
-                    elif job := await loop.run_in_executor(thread, self._rq().take, queues):
+                        continue
+                    for job in await loop.run_in_executor(thread, self._rq().take, queues):
                         self._start(*job)
                 except RedisError as error:
                     log.warning("Redis is away", error=str(error))

@@ -45,7 +45,8 @@ class Summariser:
     plan: Plan
     model: Model
     background: bool
-    focus: str = ""
+    focus: str
+    payer: Speaker | None
 
     async def cover(self, *, states: bool = True) -> Sequence[Summary]:
         async with self.runtime.db.connect() as connection:
@@ -191,7 +192,7 @@ class Summariser:
             system += "\n" + prompt("focus", focus=clip(redact(self.focus), 200))
         size = count(system) + tokens + 2 * MESSAGE_TOKENS
         room = min(budget + _THINKING_ROOM, self.model.window // 6)
-        errand = Errand(self.session, "summary", max_tokens=room, background=self.background)
+        errand = Errand(self.session, "summary", self.payer, max_tokens=room, background=self.background)
         answer = await self.model.complete(Prompt(system, (UserMessage(source),), tokens=size), errand)
         if answer.stop != "done":
             raise ModelError("The summary was cut off or refused.")

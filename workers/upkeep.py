@@ -59,7 +59,9 @@ async def at_trigger(lease: Lease, sizing: Sizing) -> None:
 
 async def at_hard_line(lease: Lease, sizing: Sizing, reason: Reason, squeeze: float = 1) -> None:
     """Compact now. Whatever is ready will do if it gets below the trigger; only otherwise does anybody wait."""
-    compaction = await Compaction.of(lease.runtime, lease.session, await lease.history(), squeeze)
+    compaction = await Compaction.of(
+        lease.runtime, lease.session, await lease.history(), squeeze, lease.turn.request.speaker
+    )
     most = min(compaction.limits.trigger, int(compaction.plan.history.tokens * WORTH_IT))
     await _adopt(lease, sizing, await compaction.prepared(reason, most) or await _wait_for(lease, compaction, reason))
 

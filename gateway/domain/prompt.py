@@ -1,6 +1,6 @@
 """What a model is asked, in a form that names no provider's types."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 
@@ -73,5 +73,13 @@ class Prompt:
     """How many messages will be the same once this turn has ended and its tool output has shrunk."""
     checkpoint: Native | None = None
     """The block that server-side compaction returned. Its maker is sent it before all messages."""
+    checkpoint_text: str = ""
+    """The same summary for any other model, which cannot read the block."""
     tokens: int = 0
     """Our estimate of the whole."""
+
+    def readable_by(self, origin: str) -> "Prompt":
+        if self.checkpoint is None or self.checkpoint.origin == origin:
+            return self
+        spelt_out = (UserMessage(self.checkpoint_text), AssistantMessage("Noted."), *self.messages)
+        return replace(self, messages=spelt_out, settled=self.settled + 2, checkpoint=None)

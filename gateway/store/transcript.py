@@ -33,6 +33,7 @@ _picked = _in_session.where(entries.c.seq == sa.any_(sa.bindparam("seqs", type_=
     entries.c.seq
 )
 _insert = entries.insert()
+_BATCH = 1000
 
 
 def row_of(session_id: int, entry: Entry) -> dict[str, object]:
@@ -52,7 +53,9 @@ def row_of(session_id: int, entry: Entry) -> dict[str, object]:
 
 
 async def append(connection: Connection, session_id: int, new: Sequence[Entry]) -> None:
-    await connection.execute(_insert, [row_of(session_id, entry) for entry in new])
+    """In batches: Postgres ends a transaction that is silent for as long as a huge statement takes to build."""
+    for start in range(0, len(new), _BATCH):
+        await connection.execute(_insert, [row_of(session_id, entry) for entry in new[start : start + _BATCH]])
 
 
 async def between(connection: Connection, session_id: int, first: int, last: int) -> Sequence[Entry]:

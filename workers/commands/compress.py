@@ -20,7 +20,7 @@ _NOTHING = "There is nothing to compress: the conversation is {tokens:,} tokens,
 
 
 async def compress(call: Call, lease: Lease) -> str:
-    compaction = await Compaction.of(call.runtime, call.session, await lease.history())
+    compaction = await Compaction.of(call.runtime, call.session, await lease.history(), asker=call.speaker)
     if call.argument.casefold() == "undo":
         return await _undo(lease, compaction)
     plan, history = compaction.plan, compaction.plan.history

@@ -82,9 +82,8 @@ class History:
         """As a user would count them, with the record as one."""
         return len(self.entries) + (2 if self.cut.head else 0) + bool(self.cut.record)
 
-    def prompt(self, *, with_checkpoint: bool = False) -> Prompt:
-        """`with_checkpoint`: the provider reads its own summary from the cut's checkpoint, so ours is left out."""
-        checkpoint = self.cut.checkpoint if with_checkpoint else None
+    def prompt(self) -> Prompt:
+        checkpoint, summary = self.cut.checkpoint, self.cut.section("summary")
         record = tuple(section for section in self.cut.record if not (checkpoint and section.name == "summary"))
         messages = list(self._standing(record))
         settled = None
@@ -98,6 +97,7 @@ class History:
             tools=self.cut.prefix.tools,
             settled=len(messages) if settled is None else settled,
             checkpoint=checkpoint,
+            checkpoint_text=prompt("record", sections=summary.text) if checkpoint and summary else "",
             tokens=self.tokens,
         )
 

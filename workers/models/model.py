@@ -135,6 +135,8 @@ class Model:
     async def _with_images(self, prompt: Prompt, errand: Errand, on_text: OnText, *, patient: bool) -> Completion:
         """A model that has just failed for long, and has fallbacks, is given one attempt and no retries."""
         retry = self.retry if patient or time.monotonic() > self._resting_until else replace(self.retry, attempts=1)
+        if prompt.checkpoint:
+            prompt = prompt.readable_by(self.spec.endpoint.origin)
         request = Request(prompt, self._max_tokens(prompt, errand.max_tokens), errand.key, compact=errand.compact)
         if not (wanted := images.wanted(prompt)):
             return await self._persist(request, errand, on_text, retry)
@@ -157,8 +159,8 @@ class Model:
         return completion
 
     def _max_tokens(self, prompt: Prompt, asked: int | None) -> int:
-        """The prompt's size is an estimate, so a twentieth of it is kept in hand."""
-        room = max(self.window - prompt.tokens - prompt.tokens // 20, _LEAST_MAX_TOKENS)
+        """The prompt's size is an estimate, so a twentieth of it, and more for a small one, is kept in hand."""
+        room = max(self.window - prompt.tokens - max(prompt.tokens // 20, 150), _LEAST_MAX_TOKENS)
         wanted = asked or self.spec.serving.max_output or USUAL_MAX_TOKENS
         return min(wanted, room, self.profile.max_output or room, self._longest_reply or room)
 
@@ -171,8 +173,13 @@ class Model:
             except Overflow as overflow:
                 if overflow.window:
                     await self.profile.learn(overflow.window)
-                raise
+                if not self._reply_is_the_excess(request, overflow):
+                    raise
+                request = replace(request, max_tokens=self._max_tokens(request.prompt, request.max_tokens // 2))
+                continue
             except OutputTooLarge as error:
+                if error.window:
+                    await self.profile.learn(error.window)
                 shortenings += 1
                 request = replace(request, max_tokens=self._shorter(request.max_tokens, error.most, shortenings))
                 continue
@@ -188,6 +195,15 @@ class Model:
                 raise EmptyReply("The model answered with nothing, several times over. Please try again.")
             if completion.stop == "length":  # It spent them all on thinking.
                 request = replace(request, max_tokens=self._max_tokens(request.prompt, request.max_tokens * 4))
+
+    def _reply_is_the_excess(self, request: Request, overflow: Overflow) -> bool:
+        """vLLM counts the reply against the window, and names the window but not the prompt's size."""
+        if not overflow.window or overflow.prompt_tokens:
+            return False
+        prompt, reply = request.prompt.tokens, request.max_tokens
+        return prompt < overflow.window * 0.75 < prompt + reply and reply // 2 > max(
+            overflow.window // 16, _LEAST_MAX_TOKENS
+        )
 
     def _shorter(self, refused: int, most: int | None, times: int) -> int:
         """If there is no room for even a short reply, it is the prompt that must shrink."""

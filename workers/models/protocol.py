@@ -76,9 +76,10 @@ class Overflow(ModelError):
 class OutputTooLarge(ModelError):
     """The prompt fits, but `max_tokens` is more than the model can give."""
 
-    def __init__(self, most: int | None = None) -> None:
+    def __init__(self, most: int | None = None, window: int | None = None) -> None:
         super().__init__("The model cannot write a reply as long as was asked for.")
         self.most = most
+        self.window = window
 
 
 @dataclass(frozen=True, slots=True)

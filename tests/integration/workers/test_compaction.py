@@ -114,7 +114,7 @@ async def test_the_agent_compacts_at_half_the_window_by_the_providers_count_and_
         (cut,) = await world.compactions()
     assert cut.reason == "trigger"
     assert cut.tokens_before < 12_000  # our own count was still far from the trigger
-    assert world.asked[-1].prompt_tokens < 0.5 * 16_000
+    assert cut.tokens_after * 2 < 0.5 * 16_000
 
 
 async def test_past_the_trigger_a_turn_goes_on_while_the_summaries_are_being_written(world):
@@ -166,12 +166,13 @@ async def test_a_prefix_that_is_past_the_trigger_by_itself_causes_no_thrash(worl
 
 @pytest.mark.parametrize("flavour", ["llama.cpp", "vllm"])
 async def test_an_overflow_teaches_the_real_window_and_the_turn_is_answered(world, flavour):
-    world.sim.flavour, world.sim.window, world.sim.states_window = flavour, 8000, False
+    world.sim.become(flavour)
+    world.sim.window, world.sim.states_window = 8000, False
     world.configure(model={"context_length": 100_000}, auxiliary={"compression": {"context_length": 8000}})
     async with world.running():
         await talk(world, 20)
         assert "8,000 tokens" in await world.ask("/context")
-    assert all(message.text.startswith("answer") for message in world.private.messages[:20])
+    assert {message.text for message in world.private.messages[:20]} == {filler(500, "answer").strip()}
     assert len([r for r in world.sim.refused if r.request.prompt_tokens > 8000]) <= 1
 
 

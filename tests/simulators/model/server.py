@@ -93,6 +93,11 @@ class ModelSimulator:
         if self._script_errors:  # The client took it for a failing server, and the test must not.
             raise self._script_errors[0]
 
+    def become(self, flavour):
+        """Change the flavour while running."""
+        self.flavour = flavour
+        self._formats["/v1/chat/completions"].__init__(self)
+
     def now(self):
         return self._clock() + self._ahead
 

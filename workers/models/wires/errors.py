@@ -125,7 +125,7 @@ def _too_large(status: int, error: _Error, text: str) -> ModelError | None:
         prompt = int(found[1]) - int(found[2])
     # Some servers count the reply too. A shorter one is the cure, as long as a useful one still fits.
     if window and prompt and window - prompt >= min(4096, window // 4):
-        return OutputTooLarge(window - prompt)
+        return OutputTooLarge(window - prompt, window)
     return Overflow(window, prompt)
 
 
