@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -10,6 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from gateway.domain.problem import Problem
 from gateway.platforms.terminal.text import inert
 from gateway.settings.schema import Config
 from pith import logs
@@ -24,6 +26,17 @@ def log_warnings(config: Config) -> None:
 def print_json(value: object) -> None:
     """In ASCII, so every control character is escaped."""
     print(json.dumps(value, indent=2, default=float))
+
+
+def print_utf8(text: str) -> int:
+    """Whatever the locale, and past Python's buffer, so that a full disk is met here and not again at exit."""
+    try:
+        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            return output.write(text.encode())
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Problem(f"The output was cut short: {error.strerror}.") from None
 
 
 def one_line(text: str, most: int = 200) -> str:

@@ -24,7 +24,8 @@ Flag = Annotated[bool, Parameter(negative=())]
 def recall(
     *,
     engine: Annotated[
-        tuple[Literal["summary", "trim", "claude", "all"], ...], Parameter(negative=(), consume_multiple=True)
+        tuple[Literal["summary", "trim", "claude", "all"], ...],
+        Parameter(negative=(), consume_multiple=True, show_default=False),
     ] = (),
     facts: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=192))] = 16,
     compactions: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=100))] = 3,

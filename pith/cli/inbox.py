@@ -39,10 +39,12 @@ def retry(*ids: Id, every: Every = False) -> None:
 
     from gateway.store.aside import Unanswered
     from pith import aside
+    from pith.printing import log_warnings
     from pith.wiring import on_ground
     from workers.models.figures import counted
 
     async def run(ground: "Ground") -> None:
+        log_warnings(ground.config)
         items = await aside.everything(ground.db)
         items = [item for item in items if isinstance(item, Unanswered)] if every else aside.chosen(items, ids)
         await aside.retry(ground, items)

@@ -1,6 +1,5 @@
 """`pith sessions`: list, show, export, import, compress and delete. Each works whether or not Pith is running."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -13,6 +12,8 @@ if TYPE_CHECKING:
     from gateway.ground import Ground
 
 app = App(name="sessions", help="List, show, export, import, compress and delete sessions.")
+
+_QUICK_TO_INDEX = 5000  # messages
 
 Flag = Annotated[bool, Parameter(negative=())]
 Json = Annotated[bool, Parameter(negative=(), help="Print JSON.")]
@@ -111,20 +112,14 @@ def export(
     whole
         Include what came before /new.
     """
+    from pith.printing import print_utf8
     from pith.sessions import exporting, names
     from pith.wiring import on_ground
 
     async def run(ground: "Ground") -> None:
         found, written = await names.find(ground.db, session), 0
         async for text in exporting.export(ground.db, found.session, form, whole=whole):
-            # Unbuffered, so that a full disk or a closed pipe is met here and not as Python exits.
-            rest = memoryview(text.encode())
-            written += len(rest)
-            try:
-                while rest:
-                    rest = rest[os.write(sys.stdout.fileno(), rest) :]
-            except OSError as error:
-                raise Problem(f"The export was cut short: {error.strerror}.") from None
+            written += print_utf8(text)
         if not written:
             raise Problem("Nothing has been said yet." if whole else "Nothing has been said since /new. Try --all.")
 
@@ -142,28 +137,27 @@ def import_file(file: Path, /, *, to: str | None = None, json: Json = False) -> 
     to
         A session with no conversation yet. By default, a terminal session named after the file.
     """
-    import shlex
-
-    from pith.printing import print_json
-    from pith.sessions import importing, names, reading
+    from pith.printing import log_warnings, print_json
+    from pith.sessions import importing, names, reading, showing
     from pith.wiring import on_ground
-    from workers.models.figures import counted
+    from workers.recall.index import catch_up
 
     conversation = reading.read(file)
     target = f"terminal:{names.terminal_name(file.stem)}" if to is None else to
-    session = on_ground(lambda ground: importing.bring_in(ground, conversation, target))
-    name, count = names.name_of(session.address), len(conversation.lines)
-    if json:
-        figures = {"messages": count, "left_out": conversation.left_out, "unfinished_calls": conversation.unfinished}
-        return print_json({"id": session.id, "name": name} | figures)
-    print(f"Imported {counted(count, 'message')} into session {session.id}, {name}.")
-    if conversation.left_out:
-        print(f"Left out {counted(conversation.left_out, 'message')}: system prompts and blank replies.")
-    if conversation.unfinished:
-        print(f"The file ends with {counted(conversation.unfinished, 'call')} with no result, kept as interrupted.")
-    if session.address.platform == "terminal":
-        print(f"Carry on with: pith chat --session={shlex.quote(session.address.chat)}")
-    return None
+
+    async def run(ground: "Ground") -> None:
+        log_warnings(ground.config)
+        session = await importing.bring_in(ground, conversation, target)
+        if json:
+            print_json(showing.import_as_json(session, conversation))
+        else:
+            showing.print_import(session, conversation)
+        sys.stdout.flush()
+        if len(conversation.lines) > _QUICK_TO_INDEX:
+            print("Indexing it for recall. If you stop this, Pith finishes it when it is needed.", file=sys.stderr)
+        await catch_up(ground.db, session.id)
+
+    on_ground(run)
 
 
 @app.command

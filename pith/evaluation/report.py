@@ -75,6 +75,7 @@ def as_json(plan: Plan, trials: Sequence[Trial]) -> dict[str, object]:
         return {
             "engine": trial.engine,
             "compactions": trial.compactions,
+            "digested": trial.digested,
             "fell_back": trial.fell_back,
             "total": asdict(_score(trial.outcomes)),
             "by_source": {name: asdict(score) for name, score in _by_source(trial).items()},
@@ -130,6 +131,8 @@ def _verdict(trial: Trial) -> list[str]:
         f"  {counted(bill.calls, 'model call')}: {bill.input:,} tokens in ({bill.hit_rate:.0%} from the cache), "
         f"{bill.output:,} out. Cost: {cost_of(bill)}.",
     ]
+    if trial.digested:
+        lines.append(f"  In {counted(trial.digested, 'compaction')} a summary failed, and an extract stood in for it.")
     if trial.fell_back:
         lines.append("  Claude's compaction failed at least once, and the summariser stood in for it.")
     for miss in misses[:_MISSES_SHOWN]:

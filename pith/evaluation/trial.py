@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from gateway.domain.cut import Cut
 from gateway.domain.entry import Entry
 from gateway.domain.message import Message
 from gateway.domain.problem import Problem
@@ -16,6 +17,7 @@ from pith.sessions.holding import OPERATOR, holding
 from workers import admission
 from workers.agent import _Turn
 from workers.compaction import Compaction
+from workers.context import spans
 from workers.context.view import History
 from workers.lease import Lease
 from workers.progress import Progress
@@ -49,6 +51,8 @@ class Outcome:
 class Trial:
     engine: str
     compactions: int
+    digested: int
+    """Those in which a digest stood in for some summary that failed, as it would in a chat."""
     outcomes: Sequence[Outcome]
     bill: Bill
     fell_back: bool
@@ -62,34 +66,40 @@ async def run(
     engine = runtime.config.settings.compression.engine
 
     async def work(lease: Lease) -> Trial:
-        compactions, outcomes = 0, []
+        cuts, outcomes = [], []
         for stretch in stretches:
             begin(f"{engine}: compacting")
-            compactions += await _play(lease, stretch)
+            if cut := await _play(lease, stretch):
+                cuts.append(cut)
         for fact in facts:
             begin(f"{engine}: asking")
             outcomes.append(await _ask(Rehearsal(lease), fact))
         async with runtime.db.connect() as connection:
             bill = await bills.of_session(connection, session.id, datetime.fromtimestamp(0, UTC))
             fell_back = engine == "claude" and bool(await summaries.cover(connection, lease.session))
-        return Trial(engine, compactions, outcomes, bill, fell_back)
+        return Trial(engine, len(cuts), sum(cut.digested for cut in cuts), outcomes, bill, fell_back)
 
     async with throwaway(runtime.db) as session:
         return await holding(runtime, session.id, work)
 
 
-async def _play(lease: Lease, stretch: Sequence[Entry]) -> bool:
-    """Whether the compaction that follows made the view smaller, and so was kept."""
+async def _play(lease: Lease, stretch: Sequence[Entry]) -> Cut | None:
+    """The cut that follows, if it made the view smaller and so was kept."""
+    db = lease.runtime.db
     lease.append(*stretch)
     await lease.commit()
+    async with db.connect() as connection:
+        await summaries.end_pauses(connection, lease.session.id)  # In a chat they would have run out by now.
     history = await lease.history()
     result = await (await Compaction.of(lease.runtime, lease.session, history)).awaited("trigger", WAIT_SECONDS)
-    if result.cut.digested:
-        raise Problem("The summariser failed, so there is nothing fair to score. The cause is in the warning above.")
-    if smaller := result.tokens < history.tokens:
-        lease.show(result)
-        await lease.commit()
-    return smaller
+    async with db.connect() as connection:
+        if result.cut.digested and not spans.written(await summaries.cover(connection, lease.session)):
+            raise Problem("The summariser failed, so there is nothing to score. The cause is in the warning above.")
+    if result.tokens >= history.tokens:
+        return None
+    lease.show(result)
+    await lease.commit()
+    return result.cut
 
 
 async def _ask(lease: Rehearsal, fact: Fact) -> Outcome:

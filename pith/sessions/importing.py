@@ -17,7 +17,6 @@ from pith.sessions.lines import Line, entries_of
 from pith.sessions.reading import Conversation
 from workers.commands.new import new
 from workers.lease import Lease
-from workers.recall.index import catch_up
 from workers.recall.search import zone_of
 from workers.runtime import Runtime
 from workers.sizing import sizing_of
@@ -34,7 +33,7 @@ async def bring_in(ground: Ground, conversation: Conversation, name: str) -> Ses
                 f"{names.name_of(session.address)} has a conversation already. "
                 "Choose another session with --to, or send /new there first."
             )
-        entries = await entries_for(lease, conversation.lines)
+        entries = await _entries_for(lease, conversation.lines)
         if conversation.starts_at:
             await _stage(lease, entries[: conversation.starts_at])
             await new(call_of(lease, Invocation("new")), lease)
@@ -43,11 +42,10 @@ async def bring_in(ground: Ground, conversation: Conversation, name: str) -> Ses
     async with Runtime.on(ground) as runtime:
         session = await _target(ground, name)
         await holding(runtime, session.id, work)
-    await catch_up(ground.db, session.id)  # or the first request would wait for it
     return session
 
 
-async def entries_for(lease: Lease, lines: Sequence[Line]) -> list[Entry]:
+async def _entries_for(lease: Lease, lines: Sequence[Line]) -> list[Entry]:
     """Counted off the loop, which has the lease to renew."""
     session, limits = lease.session, (await sizing_of(lease.runtime, lease.session)).page_limits
     zone = zone_of(session, lease.runtime.config.settings.timezone)

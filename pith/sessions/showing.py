@@ -1,5 +1,6 @@
-"""What `pith sessions list` and `show` print."""
+"""What `pith sessions list`, `show` and `import` print."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from textwrap import indent
@@ -13,6 +14,7 @@ from gateway.store.database import Database
 from gateway.store.roster import Listed
 from pith.printing import local, one_line, print_table
 from pith.sessions.names import name_of
+from pith.sessions.reading import Conversation
 from workers.context.export import as_record, speaker_of, words_of
 from workers.models.figures import cost_of, counted
 
@@ -107,6 +109,27 @@ def print_details(details: Details, timezone: str) -> None:
         words = words_of(entry)
         rest = f"… [{len(words) - _MOST_SHOWN:,} more characters]" * (len(words) > _MOST_SHOWN)
         _print_block(f"#{entry.seq} {speaker_of(entry)}, {local(entry.at, timezone)}", words[:_MOST_SHOWN] + rest)
+
+
+def import_as_json(session: Session, conversation: Conversation) -> dict[str, object]:
+    return {
+        "id": session.id,
+        "name": name_of(session.address),
+        "messages": len(conversation.lines),
+        "left_out": conversation.left_out,
+        "unfinished_calls": conversation.unfinished,
+    }
+
+
+def print_import(session: Session, conversation: Conversation) -> None:
+    address = session.address
+    print(f"Imported {counted(len(conversation.lines), 'message')} into session {session.id}, {name_of(address)}.")
+    if conversation.left_out:
+        print(f"Left out {counted(conversation.left_out, 'message')}: system prompts and blank replies.")
+    if conversation.unfinished:
+        print(f"The file ends with {counted(conversation.unfinished, 'call')} with no result, kept as interrupted.")
+    if address.platform == "terminal":
+        print(f"Carry on with: pith chat --session={shlex.quote(address.chat)}")
 
 
 def _print_block(heading: str, text: str) -> None:

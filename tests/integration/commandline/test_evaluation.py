@@ -3,17 +3,20 @@
 import asyncio
 import json
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from random import Random
 
 import pytest
 
+from gateway.domain.chat import Address
 from gateway.domain.problem import Problem
-from gateway.store import ledger, schema
+from gateway.store import ledger, schema, sessions
 from pith.evaluation import facts, report
 from pith.evaluation import plan as plans
+from pith.evaluation.seclusion import throwaway
 from pith.sessions.lines import Line
 from tests.simulators.memory_platform import rows, until
-from tests.simulators.model import Fail, Price, Say
+from tests.simulators.model import Fail, Price, Say, in_order
 from tests.simulators.world import CHAT_MODEL, SUMMARY, SUMMARY_MODEL
 from workers import briefing
 
@@ -99,6 +102,25 @@ async def test_a_failure_a_cap_or_an_interruption_ends_it_with_no_score_and_noth
         with pytest.raises(Problem, match="daily spending cap"):
             await evaluate(ground, engines=["trim"])
         assert await tables_with_rows(ground) <= ACCOUNTS
+
+
+async def test_one_failed_summary_is_stood_in_for_as_in_a_chat_and_reported(world, operator):
+    world.summarise = in_order(Fail(400), Say(SUMMARY))
+    async with operator() as ground:
+        _, (trial,) = await evaluate(ground, facts=1)
+    assert (trial.compactions, trial.digested) == (2, 1)
+
+
+async def test_what_a_killed_evaluation_left_is_removed_by_the_next_and_a_running_one_is_not(operator):
+    async with operator() as ground, ground.db.connect() as connection:
+        for name, held_for in (("eval/killed", -120), ("eval/running", 5), ("evaluation notes", -120)):
+            session = await sessions.ensure(connection, Address("terminal", name))
+            row, until_then = sessions.sessions, datetime.now(UTC) + timedelta(seconds=held_for)
+            await connection.execute(row.update().where(row.c.id == session.id).values(leased_until=until_then))
+        async with throwaway(ground.db):
+            pass
+        left = [session.address.chat for session in await sessions.every(connection)]
+    assert left == ["eval/running", "evaluation notes"]
 
 
 async def test_on_claude_three_engines_are_compared_for_no_more_than_was_announced(world, operator):
