@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -42,22 +43,25 @@ def _model(config: Config) -> None:
     if local:
         print(f"Ollama runs at {local.url}, with {', '.join(local.models) or 'no model yet: see `ollama pull`'}.\n")
     model = saved
+    keys: dict[Provider, dict[str, str]] = {}  # So that a mistyped model name does not cost the key again.
     while True:
         try:
             model = _ask_model(model, local)
         except ValidationError as error:
             print(f"That {error.errors()[0]['msg'].removeprefix('Value error, ')}.\n")
             continue
-        trial = replace(config, settings=config.settings.model_copy(update={"model": model}))
-        variable = spec.main(trial).key_variable
-        hint = "if the server needs none" if PRESETS[model.provider].keyless else ""
-        key = "" if model.provider in ("offline", "ollama") else _ask_secret(config, variable, hint)
-        trial = replace(trial, secrets={**config.secrets, variable: key} if key else config.secrets)
+        typed = keys.setdefault(model.provider, {})
+        settings = config.settings.model_copy(update={"model": model})
+        trial = replace(config, settings=settings, secrets=ChainMap(typed, dict(config.secrets)))
+        if model.provider not in ("offline", "ollama"):
+            variable = spec.main(trial).key_variable
+            if key := _ask_secret(trial, variable, "if it needs none" if PRESETS[model.provider].keyless else ""):
+                typed[variable] = key
         if _accepted([asyncio.run(models.answers(spec.main(trial)))]):
             break
     was, now = saved.model_dump(), model.model_dump()
     changes = {f"model.{name}": "null" if now[name] is None else now[name] for name in now if now[name] != was[name]}
-    _save(config.home, changes, {variable: key} if key else {})
+    _save(config.home, changes, typed)
 
 
 def _ask_model(last: ModelSettings, local: Ollama | None) -> ModelSettings:
@@ -101,7 +105,7 @@ def _ask_secret(config: Config, variable: str, when_empty: str) -> str:
     if os.environ.get(variable, "").strip():
         print(f"{variable} comes from the environment, so Pith needs it there whenever it starts.")
         return ""
-    hint = "to keep the saved one" if variable in config.secrets else when_empty
+    hint = "to keep the present one" if variable in config.secrets else when_empty
     return ask_secret(f"{variable} (hidden{f'; Enter {hint}' if hint else ''})")
 
 

@@ -44,7 +44,8 @@ async def test_a_wrong_key_or_token_is_asked_for_again_and_a_second_run_keeps_ev
     printed = await answer(
         *("nonsense", "7", "not an address", "chat-model"),
         *("7", world.sim.url, "chat-model", "a-wrong-key", "y"),
-        *("", "", "", "the-right-key"),
+        *("", world.sim.url + "/wrong", "", "the-right-key", ""),
+        *("", world.sim.url, "", ""),
         *("1:wrong", "", world.tg.token),
         discord.token,
     )
