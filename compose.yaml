@@ -48,7 +48,7 @@ services:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
       POSTGRES_INITDB_ARGS: --encoding=UTF8 --locale=C
     # A failed statement and its details would quote what people wrote.
-    command: [postgres, --log_min_error_statement=panic, --log_error_verbosity=terse]
+    command: [postgres, --log_min_error_statement=panic, --log_error_verbosity=terse, --log_min_messages=log]
     volumes: ["postgres:/var/lib/postgresql"]
     networks: [data]
     healthcheck:

@@ -100,7 +100,8 @@ async def real_server(data: Path, url: str) -> None:
         chat = [call for call in calls if call["purpose"] == "reply"]
         print(
             f"{len(replies)} turns, {said:,} tokens: {len(chat)} answered by the model, "
-            f"{compactions(world)} compactions ({pith.output.count('digest=True')} with a digest), {len(calls) - len(chat)} summary calls; "
+            f"{compactions(world)} compactions ({pith.output.count('digest=True')} with a digest), "
+            f"{len(calls) - len(chat)} summary calls; "
             f"{sum(int(call['cached_tokens']) > 0 for call in chat)} replies with a cache hit"
         )
         print(await world.ask("/context"), await world.ask("/usage"), sep="\n")

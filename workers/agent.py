@@ -135,12 +135,8 @@ class _Turn:
 
     def _measured(self, sizing: Sizing, history: History, reported: int, cached: int) -> None:
         session = self.lease.session
-        rent = economy.rent(
-            economy.surplus(history, sizing.estimated_limits), cached / (reported or 1), sizing.cache_prices
-        )
-        if session.measure and session.measure.cut_id == session.cut_id:
-            rent += session.measure.rent
-        measure = Measure(sizing.model.name, session.cut_id, history.tokens, reported, cached, datetime.now(UTC), rent)
+        measure = Measure(sizing.model.name, session.cut_id, history.tokens, reported, cached, datetime.now(UTC))
+        measure = economy.with_rent(measure, session.measure, sizing.cache_prices)
         self.lease.session = replace(session, measure=measure)
 
     async def _answer(self, completion: Completion) -> None:

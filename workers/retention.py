@@ -1,6 +1,8 @@
 """Erasing what is older than `retention_days`, and the inbox rows that no redelivery needs any more."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 
 import structlog
@@ -20,6 +22,13 @@ BATCH = 500
 _LEFTOVERS, _RECEIPTS = 100, 10_000  # rows to a statement; a leftover may be a large file
 
 log = structlog.get_logger()
+
+
+async def keep(runtime: Runtime) -> None:
+    while True:
+        with suppress(*DATABASE_DOWN):
+            await expire(runtime)
+        await asyncio.sleep(EVERY.total_seconds())
 
 
 async def expire(runtime: Runtime) -> None:

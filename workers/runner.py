@@ -19,7 +19,7 @@ from rq.worker import WorkerStatus
 from gateway.queues import Role
 from gateway.store import inbox, leases
 from gateway.store.database import DATABASE_DOWN
-from workers import agent, compactor, hygiene
+from workers import agent, compactor, hygiene, retention
 from workers.commands import dispatch
 from workers.runtime import Runtime
 
@@ -93,6 +93,8 @@ class Runner:
         async with asyncio.TaskGroup() as tasks:
             keeper = tasks.create_task(self._runtime.keeper.run(self._runtime.db, self._runtime.signals))
             feeders = [tasks.create_task(self._feed()), tasks.create_task(self._sweep())]
+            if "hygiene" in self._queues:
+                feeders.append(tasks.create_task(retention.keep(self._runtime)))
             try:
                 await stopping.wait()
                 for feeder in feeders:

@@ -7,6 +7,8 @@ from gateway.domain.prompt import Native, ToolSpec
 
 SectionName = Literal["system", "instructions", "persona", "skills", "memory", "summary", "pins", "anchors"]
 Reason = Literal["start", "prefix", "early", "trigger", "hygiene", "overflow", "manual", "undo", "repair", "erasure"]
+COMPACTIONS: tuple[Reason, ...] = ("early", "trigger", "hygiene", "overflow", "manual")
+"""The reasons of the cuts that remove something from the view."""
 
 
 @dataclass(frozen=True, slots=True)

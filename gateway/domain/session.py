@@ -36,8 +36,10 @@ class Measure:
     reported: int
     cached: int
     at: datetime
+    at_cut: int = 0
+    """The estimate of the first request under this cut."""
     rent: float = 0
-    """What has been paid, since the last cut, for carrying what a cut could remove."""
+    """What has been paid since then for carrying what the view has grown by."""
 
 
 @dataclass(frozen=True, slots=True)

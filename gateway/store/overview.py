@@ -8,7 +8,7 @@ from typing import Literal
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import distinct_on
 
-from gateway.domain.cut import Cut
+from gateway.domain.cut import COMPACTIONS, Cut
 from gateway.domain.session import Session
 from gateway.store.chats import chats
 from gateway.store.cuts import cuts
@@ -24,7 +24,7 @@ _ORDERS: Mapping[Order, sa.Column[int]] = {
     "fullest": sessions.c.tokens,
     "newest": sessions.c.id,
 }
-_COMPACTS = cuts.c.reason.in_(("early", "trigger", "hygiene", "overflow", "manual"))
+_COMPACTS = cuts.c.reason.in_(COMPACTIONS)
 _REPLIED = (ledger.c.purpose == "reply") & (ledger.c.outcome == "done")
 
 

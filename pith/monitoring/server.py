@@ -61,7 +61,7 @@ class Monitor:
                 me = roster.Process(socket.gethostname(), os.getpid(), parts, listener.getsockname()[1], self._token)
                 stack.enter_context(roster.enrolled(self._ground.config.home, me))
                 self.page = me.page
-                log.info("listening", url=me.url)
+                log.debug("listening", url=me.url)
             except OSError as error:
                 log.warning("`pith health` and `pith status` will not find this process", reason=str(error))
             try:

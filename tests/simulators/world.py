@@ -11,6 +11,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 import psutil
 import sqlalchemy as sa
 
+from gateway.domain.cut import COMPACTIONS
 from gateway.ground import open_ground
 from gateway.queues import ROLES
 from gateway.service import serve
@@ -151,7 +152,7 @@ class World:
     async def compactions(self):
         """The cuts that removed something, in order."""
         found = await rows(self.ground, cuts.select().order_by(cuts.c.session_id, cuts.c.id))
-        return [row for row in found if row.reason in ("early", "trigger", "hygiene", "overflow", "manual")]
+        return [row for row in found if row.reason in COMPACTIONS]
 
     async def spawn(self, *arguments, **environment):
         """Run `pith ARGUMENTS` in a process group of its own."""

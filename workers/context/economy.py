@@ -2,14 +2,15 @@
 
 Most of a long session's bill is old tokens read again at every call. A cut ends that, but has the
 provider write the whole prompt to its cache afresh. So this is renting against buying: the cut is made
-once carrying what it would remove has cost as much as the rewrite, which for steady growth is also the
+once carrying the growth since the last one has cost as much as the rewrite, which for steady growth is also the
 cheapest rhythm. A cache that has lapsed must be rewritten anyway, and then any real saving pays.
 
 Costs are in uncached input tokens.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from gateway.domain.session import Measure
 from workers.context.policy import Limits
 from workers.context.view import History
 
@@ -30,9 +31,14 @@ def surplus(history: History, limits: Limits) -> int:
     return max(0, history.tokens - cut.prefix.tokens - sum(section.tokens for section in cut.record) - limits.tail)
 
 
-def rent(carried: int, cached_share: float, prices: CachePrices) -> float:
-    """What one call paid for carrying this many tokens."""
-    return carried * (cached_share * prices.read + (1 - cached_share) * prices.write)
+def with_rent(measure: Measure, before: Measure | None, prices: CachePrices) -> Measure:
+    """A call's measure, with what it paid for the growth since the cut added to what the calls before it paid."""
+    if before is None or before.cut_id != measure.cut_id:
+        return replace(measure, at_cut=measure.estimated)
+    cached = min(measure.cached / (before.reported or 1), 1)
+    carried = max(0, min(measure.estimated, before.estimated) - before.at_cut)
+    paid = carried * (cached * prices.read + (1 - cached) * prices.write)
+    return replace(measure, at_cut=before.at_cut, rent=before.rent + paid)
 
 
 def pays(before: int, after: int, rent_paid: float, prices: CachePrices, *, warm: bool) -> bool:

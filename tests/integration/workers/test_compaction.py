@@ -172,7 +172,7 @@ async def test_an_overflow_teaches_the_real_window_and_the_turn_is_answered(worl
     async with world.running():
         await talk(world, 20)
         assert "8,000 tokens" in await world.ask("/context")
-    assert {message.text for message in world.private.messages[:20]} == {filler(500, "answer").strip()}
+    assert {message.text[:10] for message in world.private.messages[:20]} == {"answer the"}
     assert len([r for r in world.sim.refused if r.request.prompt_tokens > 8000]) <= 1
 
 

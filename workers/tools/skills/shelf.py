@@ -125,6 +125,9 @@ def install(root: Path, skill: Skill) -> None:
     root.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=root) as staging:
         copy = shutil.copytree(skill.folder, Path(staging, "new"), symlinks=True, ignore=shutil.ignore_patterns(".*"))
+        for path in (Path(copy), *Path(copy).rglob("*")):
+            if not path.is_symlink():
+                path.chmod(path.stat().st_mode & 0o700)
         Path(copy).rename(target)
 
 
