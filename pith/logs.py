@@ -2,10 +2,10 @@
 
 import logging
 import sys
-from collections.abc import Iterable
 
 import structlog
 
+from gateway.settings.schema import Config
 from workers.context.redact import redact
 
 _QUIET_LIBRARIES = ("discord", "rq", "sqlalchemy.pool")
@@ -22,7 +22,8 @@ class _Redacting(structlog.stdlib.ProcessorFormatter):
         return redact(line)
 
 
-def configure(level: int, secrets: Iterable[str], *, as_json: bool = False) -> None:
+def configure(level: int, config: Config) -> None:
+    as_json = config.secrets.get("PITH_LOG_FORMAT") == "json"
     shared: list[structlog.typing.Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
@@ -43,7 +44,9 @@ def configure(level: int, secrets: Iterable[str], *, as_json: bool = False) -> N
     formatter = _Redacting(
         foreign_pre_chain=shared, processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *render]
     )
-    formatter.secrets = tuple(secrets)
+    formatter.secrets = tuple(
+        value for name, value in config.secrets.items() if name.endswith(("KEY", "TOKEN")) and len(value) > 7
+    )
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(formatter)
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

@@ -19,8 +19,7 @@ from pith import logs
 
 def log_warnings(config: Config) -> None:
     """For a command that runs the workers' code, whose log would otherwise mix with what it prints."""
-    secrets = (value for name, value in config.secrets.items() if name.endswith(("KEY", "TOKEN")) and len(value) > 7)
-    logs.configure(logging.WARNING, secrets)
+    logs.configure(logging.WARNING, config)
 
 
 def print_json(value: object) -> None:

@@ -64,9 +64,7 @@ def run(
     `quiet` leaves the terminal to the adapter, and opens no port. `page` serves the operator's page.
     """
     config = config or load(default_home())
-    secrets = (value for name, value in config.secrets.items() if name.endswith(("KEY", "TOKEN")) and len(value) > 7)
-    as_json = config.secrets.get("PITH_LOG_FORMAT") == "json"
-    logs.configure(logging.ERROR if quiet else logging.INFO, secrets, as_json=as_json)
+    logs.configure(logging.ERROR if quiet else logging.INFO, config)
     stop = Stop()
     try:
         with stop.listening():

@@ -40,10 +40,10 @@ async def _attend(lease: Lease) -> None:
         return
     structlog.contextvars.bind_contextvars(message=lease.turn.request.id)
     async with showing_progress(lease) as progress:
-        await _Turn(lease, progress).take()
+        await Agent(lease, progress).take()
 
 
-class _Turn:
+class Agent:
     def __init__(self, lease: Lease, progress: Progress) -> None:
         self.lease, self.runtime, self.progress = lease, lease.runtime, progress
         self.said_before = lease.session.said_tokens
@@ -52,7 +52,7 @@ class _Turn:
     async def take(self) -> None:
         lease = self.lease
         try:
-            await self._loop()
+            await self.work()
         except Stopped:
             end_turn(lease, "Stopped.", (await lease.history()).entries)
         except Problem as problem:
@@ -61,7 +61,8 @@ class _Turn:
         await self._commit(keep=False)
         log.info("answered")
 
-    async def _loop(self) -> None:
+    async def work(self) -> None:
+        """The tool loop, up to a staged reply. Raises whatever ends it early."""
         lease = self.lease
         close_calls(lease, (await lease.history()).entries)
         while True:
@@ -83,7 +84,7 @@ class _Turn:
             if letters := admission.joining(waiting, lease.turn.request.speaker.id, sizing.page_limits):
                 await admission.admit(lease, letters, sizing.page_limits)
                 await lease.commit()
-        if not (await lease.history()).entries[-1].is_request:
+        if (await lease.history()).entries[-1].role != "user":
             await self._keep_size()
             return
         standing = await standing_of(self.runtime, lease.session, sizing.model.window)
@@ -143,8 +144,7 @@ class _Turn:
         lease = self.lease
         if completion.stop == "length":
             lease.set_turn(replace(lease.turn, notes=(*lease.turn.notes, "Cut off at the model's output limit.")))
-        text = completion.text.strip()
-        end_turn(lease, text, (await lease.history()).entries, completion.native)
+        end_turn(lease, completion.text.strip(), (await lease.history()).entries, completion.native)
 
     async def _act(self, completion: Completion) -> None:
         lease, toolbox = self.lease, self.runtime.toolbox

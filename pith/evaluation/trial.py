@@ -15,7 +15,7 @@ from pith.evaluation.facts import Fact, holds
 from pith.evaluation.seclusion import Rehearsal, throwaway
 from pith.sessions.holding import OPERATOR, holding
 from workers import admission
-from workers.agent import _Turn
+from workers.agent import Agent
 from workers.compaction import Compaction
 from workers.context import spans
 from workers.context.view import History
@@ -107,7 +107,7 @@ async def _ask(lease: Rehearsal, fact: Fact) -> Outcome:
     question = Message(session.address, "question", OPERATOR, fact.question, datetime.now(UTC))
     await admission.enter(lease, [question], (await sizing_of(lease.runtime, session)).page_limits)
     # The bare loop lets a failed call or a cap end the evaluation, where a chat would get it as an answer.
-    await _Turn(lease, Progress(Preview(session.address, session.id, seq, question.id)))._loop()
+    await Agent(lease, Progress(Preview(session.address, session.id, seq, question.id))).work()
 
     history = await lease.history()
     asked = History(replace(history.cut, live_from=0), tuple(entry for entry in history.entries if entry.seq <= seq))

@@ -2,15 +2,13 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
 
 from gateway.domain.entry import Entry
 from gateway.domain.message import Invocation
 from gateway.domain.problem import Problem
 from gateway.domain.session import Session
 from gateway.ground import Ground
-from gateway.store import roster, sessions, transcript
-from gateway.store.database import Connection
+from gateway.store import roster, sessions
 from pith.sessions import names
 from pith.sessions.holding import call_of, holding
 from pith.sessions.lines import Line, entries_of
@@ -20,8 +18,6 @@ from workers.lease import Lease
 from workers.recall.search import zone_of
 from workers.runtime import Runtime
 from workers.sizing import sizing_of
-
-_BATCH = 1000
 
 
 async def bring_in(ground: Ground, conversation: Conversation, name: str) -> Session:
@@ -60,21 +56,12 @@ async def _target(ground: Ground, name: str) -> Session:
         raise Problem(f"There is no session {name}. To give a terminal session that name, write terminal:{name}.")
     if address.platform != "terminal":
         raise Problem(f"Pith has not heard from {name!r} yet. Send /new to the bot there, and try again.")
-    if address.thread or not names.TERMINAL_NAME.fullmatch(address.chat):
-        raise Problem("A session's name has up to 64 letters, digits, spaces, dots, dashes and underscores. See --to.")
+    names.check_terminal_name(name if address.thread else address.chat)
     async with ground.db.connect() as connection:
         return await sessions.ensure(connection, address, address.chat)
 
 
 async def _stage(lease: Lease, entries: Sequence[Entry]) -> None:
-    """As `lease.append`, in batches: Postgres ends a transaction that is silent while a huge statement is built."""
-    session, history = lease.session, await lease.history()
-
-    async def write(transaction: Connection) -> None:
-        for start in range(0, len(entries), _BATCH):
-            await transcript.append(transaction, session.id, entries[start : start + _BATCH])
-
-    lease.also(write)
-    said = session.said_tokens + sum(entry.tokens for entry in entries)
-    lease.session = replace(session, last_seq=session.last_seq + len(entries), said_tokens=said)
-    lease.show(history.plus(*entries))
+    """With a cut, so that the session's size is that of its view, in which finished turns have shrunk."""
+    lease.append(*entries)
+    lease.show(await lease.history())

@@ -9,10 +9,15 @@ from gateway.store import roster, sessions
 from gateway.store.database import Database
 from gateway.store.roster import Listed
 
-TERMINAL_NAME = re.compile(r"[\w.-]([\w .-]{0,62}[\w.-])?")
+_TERMINAL_NAME = re.compile(r"[\w.-]([\w .-]{0,62}[\w.-])?")
 
 _NUMBER = re.compile(r"[0-9]{1,18}")
 _PLATFORMS: dict[str, Platform] = {"telegram": "telegram", "discord": "discord", "terminal": "terminal"}
+
+
+def check_terminal_name(name: str) -> None:
+    if not _TERMINAL_NAME.fullmatch(name):
+        raise Problem("A session's name has up to 64 letters, digits, spaces, dots, dashes and underscores.")
 
 
 def name_of(address: Address) -> str:

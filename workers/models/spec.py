@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from gateway.domain.problem import Problem
-from gateway.settings.models import OtherModelSettings, Provider, Serving
+from gateway.settings.models import OtherModelSettings, PriceSettings, Provider, Serving
 from gateway.settings.schema import Config
 from workers.models.lifetime import CLAUDE, IMPLICIT, OPENAI, Terms
 from workers.models.wires import Endpoint, key_variable
@@ -84,6 +84,8 @@ def other(config: Config, name: str, provider: Provider | None, serving: Serving
     variable = serving.api_key_env or (first.api_key_env if beside_main else None) or key_variable(provider)
     unset = first if beside_main and name == first.name else serving
     facts = {key: getattr(serving if key in serving.model_fields_set else unset, key) for key in Serving.model_fields}
+    if provider == "offline":
+        facts["price"] = facts["price"] or PriceSettings(input=0, output=0)
     serving = Serving.model_validate({**facts, "base_url": None, "api_key_env": None})
     name = name.strip() or ("offline" if provider == "offline" else "")
     return Spec(provider, name, base_url, variable, config.secrets.get(variable), serving)
