@@ -42,14 +42,19 @@ def main() -> None:
     if "nanobot" in paths and "plain" in workloads:
         print("nanobot's two-hourly dream is on a timer that pauses do not move, so its bill is lower than in life.")
     _save(results, machine, compared=len(paths) == len(SYSTEMS))
-    failures = [
-        f"{system} failed in {workload}: {figures['failed']}"
-        for workload, by_system in results.items()
-        for system, figures in by_system.items()
-        if "failed" in figures
-    ]
-    if failures:
-        raise Problem("\n".join(failures))
+    _tell_failures(results)
+
+
+def _tell_failures(results: Results) -> None:
+    """That a peer cannot keep up with a group is a finding. Any other failure spoils the run."""
+    spoilt = False
+    for workload, by_system in results.items():
+        for system, figures in by_system.items():
+            if "failed" in figures:
+                print(f"{SYSTEMS[system].title} FAILED in {workload}: {figures['failed']}")
+                spoilt |= system == "pith" or not WORKLOADS[workload].needs_group
+    if spoilt:
+        raise Problem("The run is incomplete.")
 
 
 def _systems(listed: str) -> list[str]:

@@ -2,6 +2,8 @@
 
 It speaks Chat Completions. Its cache is automatic, costs nothing to write, lasts five minutes and matches whole
 messages. A million tokens cost $3 fresh, $0.30 cached and $15 written; the summary model costs a third of that.
+Like OpenAI's, it refuses a prompt that leaves no room for the output asked for. Hermes asks for 65,536 tokens, so it
+is refused, and compacts, at 134K, before its own threshold of 150K.
 
 - A turn gets its scripted reply. If it needs the tool, the model first calls it directly or, where the system offers
   only a search for tools, searches and then calls what it found. It does not open a result that was shortened.
@@ -19,6 +21,7 @@ from decimal import Decimal
 from bench.peers.clock import Clock
 from bench.peers.conversations import Turn
 from bench.peers.prose import Writer
+from gateway.domain.problem import Problem
 from tests.simulators.model import ModelRequest, Price, Say
 
 CHAT_MODEL, SUMMARY_MODEL = "chat-model", "summary-model"
@@ -72,7 +75,7 @@ class Model:
         self.turns: list[ModelRequest] = []
         self.summaries: list[ModelRequest] = []
         self.side_calls: list[ModelRequest] = []
-        self.strays: list[str] = []
+        self._strays: list[str] = []
 
     async def respond(self, request: ModelRequest) -> Say:
         newest = _since_last_reply(request)
@@ -85,7 +88,7 @@ class Model:
                 self.side_calls.append(request)
                 return Say(answer, delay=self._delay)
         if not (asked := [exchange for exchange in self.open if exchange.turn.text in newest]):
-            self.strays.append(newest[-300:])
+            self._strays.append(newest[-300:])
             return Say("I do not follow.")
         exchange = max(asked, key=lambda exchange: (len(exchange.turn.text), not exchange.replied))
         exchange.requests.append(request)
@@ -94,6 +97,10 @@ class Model:
             return Say(calls=[call], delay=self._delay)
         exchange.replied = True
         return Say(exchange.turn.reply, delay=self._delay)
+
+    def expect_no_strays(self) -> None:
+        if self._strays:
+            raise Problem(f"It asked the model for something unforeseen: {self._strays[0]!r}.")
 
     def bill(self) -> dict[str, float]:
         """Dollars. The first three are the turns' own calls."""

@@ -1,7 +1,7 @@
 """Seeded text from a small model-written grammar: chat prose, JSON listings and logs.
 
 The prose has the length and word mix of chat, and no meaning. It holds no identifiers, and its vocabulary of some
-five hundred words is smaller than people's.
+four hundred words is smaller than people's.
 """
 
 import json

@@ -32,7 +32,7 @@ _ROWS = {
     "cpu_ms": ("CPU a turn", "{:.1f} ms"),
     "cpu_by_program": ("", "{:.1f} ms"),
     "simulators_cpu_ms": ("simulators' CPU a turn", "{:.1f} ms"),
-    "memory_mb": ("memory afterwards (PSS)", "{:.0f} MB"),
+    "memory_mb": ("memory afterwards", "{:.0f} MB"),
     "memory_by_program": ("", "{:.0f} MB"),
     "restart_s": ("restart to ready", "{:.2f} s"),
     "restart_to_reply_s": ("restart to first reply", "{:.2f} s"),

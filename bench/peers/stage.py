@@ -28,6 +28,7 @@ _TAG = re.compile(r"</?\w+>")
 class Stage:
     def __init__(self, system: System, folder: Path, clock: Clock, model: Model, telegram: TelegramSimulator) -> None:
         self.system, self.folder, self.clock, self.model, self.telegram = system, folder, clock, model, telegram
+        self.answered = 0
         self._process: asyncio.subprocess.Process
 
     async def start(self, launch: Launch | None = None) -> float:
@@ -67,6 +68,7 @@ class Stage:
                 if fresh and wanted in letters(_TAG.sub("", message.text)):
                     exchange.shown = message.changed_at
         self.model.open.remove(exchange)
+        self.answered += 1
         return exchange
 
     async def settle(self) -> None:
@@ -100,8 +102,7 @@ class Stage:
         self, event: asyncio.Event, failure: str, began: float, chat: Chat | None = None
     ) -> None:
         while not event.is_set():
-            if self.model.strays:
-                raise Problem(f"It asked the model for something unforeseen: {self.model.strays[0]!r}.")
+            self.model.expect_no_strays()
             if self._process.returncode is not None or time.monotonic() > began + PATIENCE:
                 last = f" Its last message was {chat.messages[-1].text[:200]!r}." if chat and chat.messages else ""
                 raise Problem(f"It {failure}.{last}")
@@ -132,7 +133,7 @@ async def staged(
     OWN_PARAMETERS["generic"] |= {"options"}  # Hermes sends Ollama's to any server on loopback.
     async with TelegramSimulator(rate_limits=False) as telegram, provider:
         servers = {SERVER: _server(folder, fetches).settings} if fetches else {}
-        setup = Setup(home, telegram.url, telegram.token, provider.url, users, servers, in_group, stay_large)
+        setup = Setup(home, telegram.url, telegram.token, provider.url, users, servers, pauses, in_group, stay_large)
         launch = system.prepare(setup)
         imports = [str(Path(__file__).with_name("site")), *filter(None, [launch.environment.get("PYTHONPATH")])]
         environment = launch.environment | (clock.environment() if pauses else {})
@@ -145,10 +146,11 @@ async def staged(
             raise Problem(f"These are not on the simulated clock: {', '.join(left_behind)}.")
         try:
             yield stage
+            model.expect_no_strays()
+        except Problem as problem:
+            raise Problem(f"{problem} By then: {stage.answered} replies, ${sum(model.bill().values()):.2f}.") from None
         finally:
             (folder / "refused.log").write_text("".join(f"{r}\n" for r in (*provider.refused, *telegram.refused)))
-        if model.strays:
-            raise Problem(f"It asked the model for something unforeseen: {model.strays[0]!r}.")
 
 
 def _server(folder: Path, fetches: Sequence[Turn]) -> McpServer:

@@ -5,7 +5,7 @@ All keep their defaults, except that:
 - Pith and Hermes are given the cheaper model for summaries. nanobot has no setting for one.
 - Pith is told the prices, which it would look up for a real model.
 - Hermes is kept from downloading and probing, and in the group is told to listen.
-- nanobot looks for idle sessions every second (see `clock`).
+- Where there are pauses, nanobot looks for idle sessions every second (see `clock`).
 - For the latency at 70K tokens Pith's early cuts are off, since with them a chat does not stay that large.
 """
 
@@ -33,6 +33,7 @@ class Setup:
     model_url: str
     users: Sequence[int]
     mcp_servers: dict[str, dict[str, object]]
+    pauses: bool
     in_group: bool
     stay_large: bool
 
@@ -104,7 +105,7 @@ def _hermes(setup: Setup) -> Launch:
 def _nanobot(setup: Setup) -> Launch:
     model = {"provider": "custom", "model": CHAT_MODEL, "contextWindowTokens": WINDOW}
     settings = {
-        "agents": {"defaults": model | {"idleCompactCheckIntervalSeconds": 0}},
+        "agents": {"defaults": model | ({"idleCompactCheckIntervalSeconds": 0} if setup.pauses else {})},
         "providers": {"custom": {"apiKey": "x", "apiBase": setup.model_url}},
         "channels": {"telegram": {"enabled": True, "token": setup.token, "allowFrom": list(map(str, setup.users))}},
         "tools": {"mcpServers": setup.mcp_servers},

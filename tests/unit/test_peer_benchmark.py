@@ -3,11 +3,14 @@
 import asyncio
 import json
 
+import pytest
+
 from bench.peers import conversations
 from bench.peers.clock import Clock
 from bench.peers.conversations import DAY, Turn
 from bench.peers.model import CHAT_MODEL, SUMMARY_MODEL, Exchange, Model, summary_length
 from bench.peers.prose import tokens
+from gateway.domain.problem import Problem
 from tests.simulators.model import ModelRequest
 from tests.simulators.model.request import Tokenizer
 
@@ -55,11 +58,12 @@ async def test_the_model_reaches_the_tool_directly_or_by_search_as_it_is_offered
     assert (await model.respond(request(asked, *search, *step(*call, "rows")))).text == "Here."
 
 
-async def test_a_request_that_nobody_asked_for_is_noted(tmp_path):
+async def test_a_request_that_nobody_asked_for_fails_the_trial(tmp_path):
     model = Model(Clock(tmp_path / "clock"))
     await model.respond(request(message("user", "Something else.")))
 
-    assert model.strays == ["Something else."]
+    with pytest.raises(Problem, match="Something else"):
+        model.expect_no_strays()
 
 
 def test_a_result_is_whole_when_it_is_only_escaped_and_not_when_it_is_shortened():
