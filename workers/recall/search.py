@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
+from itertools import chain
 from typing import get_args
 from zoneinfo import ZoneInfo
 
@@ -14,7 +15,7 @@ from gateway.store import recall as recall_store
 from gateway.store.database import Connection, Database
 from gateway.store.recall import Extent
 from workers.recall import standing
-from workers.recall.corrections import following
+from workers.recall.corrections import following, last_mentions, named_in
 from workers.recall.excerpts import Excerpts, gather
 from workers.recall.filing import TOP_WORTH
 from workers.recall.index import catch_up
@@ -167,4 +168,15 @@ async def _groups(
         then = (read.get(hit.number + step) for step in range(1, _NEXT_WORD + 1))
         said = [p for p in then if p and hit.role == p.role == "user" and p.author == hit.author and p.tokens <= 40]
         groups.insert(3, said[:1])
+    groups[1:1] = ([passage] for passage in await _mentions(connection, extent, hits[:2]))
     return groups
+
+
+async def _mentions(connection: Connection, extent: Extent, hits: list[Passage]) -> list[Passage]:
+    if not (named := named_in(hits)):
+        return []
+    ranges = [TermRange.only(term) for term in named]
+    later = range(min(named.values()), extent.size)
+    found = await index_store.look_up(connection, [extent.shelf], ranges, later, 100)
+    numbers = sorted(last_mentions(named, chain.from_iterable(found)))[-3:]
+    return list((await index_store.fetch(connection, extent.shelf, numbers)).values()) if numbers else []

@@ -57,6 +57,7 @@ async def test_an_id_deep_in_tool_output_is_found_by_the_request_that_led_to_it(
         ("The lamp order is ORD-1001.", ["sorry, I meant ORD-2002"], "What's the lamp order?"),
         ("The lamp order is ORD-1001.", ["typo: ORD-2002", "no wait, ORD-3003"], "What's the lamp order?"),
         ("Let's use MySQL for billing.", ["scrap that, let's go with Postgres"], "What did we pick for billing?"),
+        ("We agreed on MySQL for billing.", ["MySQL is out. Postgres it is."], "What did we agree on for billing?"),
         ("台灯的订单号是ORD-1001", ["说错了，是ORD-2002"], "台灯的订单号是多少？"),
     ],
 )
