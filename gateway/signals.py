@@ -55,7 +55,15 @@ class Signals:
                 async with self._redis.pubsub() as subscription:
                     await subscription.subscribe(channel)
                     while True:
+                        _heed_cancellation()
                         if event := await subscription.get_message(timeout=60):
                             # A fresh subscription counts as a hint: one may have been missed before it.
                             yield event["data"] if event["type"] == "message" else b""
+            _heed_cancellation()
             await asyncio.sleep(0.5)
+
+
+def _heed_cancellation() -> None:
+    """Before Python 3.12 the client can swallow one, as it sends."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError

@@ -346,7 +346,8 @@ async def test_an_attachment_that_is_not_downloaded_says_why(ground, intake, mon
 
 async def test_a_bookmark_follows_the_chats_history_and_is_there_from_the_first_message(ground, intake):
     await intake.accept(first := says(MEMBER, "one", GROUP))
-    assert await Reception(ground, "telegram", COMMANDS).bookmarks() == {GROUP: first.message.id}
+    after_a_crash = await Reception(ground, "telegram", COMMANDS).bookmarks()
+    assert after_a_crash == {GROUP: str(int(first.message.id) - 1)}  # It is written before the message is.
     await choose(ground, GROUP, keep_unaddressed=False)
     await intake.accept(second := says(MEMBER, "not kept", GROUP, addressed=False))
     await intake.accept(says(MEMBER, "/context", GROUP, ticket="slash"))

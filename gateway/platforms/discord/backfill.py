@@ -106,7 +106,8 @@ class Gap:
         while self._awaited and awaited != len(self._awaited):  # For as long as they keep coming.
             awaited = len(self._awaited)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._described.wait(), _GUILD_WAIT_SECONDS)
+                async with asyncio.timeout(_GUILD_WAIT_SECONDS):
+                    await self._described.wait()
         self._sweeping = True
         async for place in self._candidates(plan):
             if place.id not in self._read:

@@ -23,7 +23,8 @@ class Lane(Generic[T]):
         if not self.waiting:
             self.grown.clear()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.grown.wait(), seconds)
+                async with asyncio.timeout(seconds):
+                    await self.grown.wait()
         return self.waiting[0] if self.waiting else None
 
 

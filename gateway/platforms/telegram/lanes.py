@@ -65,7 +65,8 @@ class Lanes:
                 if not lane.waiting:
                     lane.grew.clear()
                     with contextlib.suppress(TimeoutError):
-                        await asyncio.wait_for(lane.grew.wait(), self._hold)
+                        async with asyncio.timeout(self._hold):
+                            await lane.grew.wait()
                 # Others may have spoken between the pieces. If they have and no piece follows, they do not wait.
                 following = next((item for item in lane.waiting if _same_sender(last, item[0].said)), None)
                 if following is None or not _continues(last, following[0].said):

@@ -9,6 +9,7 @@ from gateway.platforms.telegram import TelegramAdapter
 from gateway.settings.platforms import TelegramSettings
 from gateway.settings.schema import Config, Settings
 from tests.simulators.memory_platform import COMMANDS, commit_reply, serving, stored
+from tests.simulators.memory_platform import until as eventually
 
 
 @pytest.fixture
@@ -26,6 +27,7 @@ async def test_an_update_that_is_delivered_again_after_a_restart_is_stored_once(
     tg.private(7).say("hello")
     tg.drop("getUpdates", skip=1, times=1000)  # So the call that would confirm it never gets through.
     async with gateway(tg, ground):
+        await eventually(lambda: stored(ground))
         await until(lambda: tg.calls["getUpdates"] > 2)
     assert (len(await stored(ground)), len(tg.updates.unconfirmed)) == (1, 1)
     tg.recover()
