@@ -10,6 +10,9 @@ from gateway.store import leases
 from gateway.store.database import DATABASE_DOWN, Database
 
 RENEW_EVERY = leases.TERM.total_seconds() / 4
+DANGEROUS_FROM = 5
+"""Strikes from which a session may be what kills its workers. A process runs one such at a time, so that
+those that merely died beside it collect no more."""
 
 
 class LeaseLost(Exception):
@@ -25,6 +28,7 @@ class Watch:
 
     def __init__(self, session: Session) -> None:
         self.session_id, self.fence = session.id, session.fence
+        self.dangerous = session.strikes >= DANGEROUS_FROM
         self._alarm: Exception | None = None
         self._waiting: asyncio.Timeout | None = None
 
@@ -52,6 +56,14 @@ class Watch:
 class Keeper:
     def __init__(self) -> None:
         self._watches: set[Watch] = set()
+        self._pardons: set[int] = set()
+
+    def has_room_for(self, session: Session) -> bool:
+        return session.strikes < DANGEROUS_FROM or not any(watch.dangerous for watch in self._watches)
+
+    def pardon(self, session: Session) -> None:
+        """Its lease was lost to a freeze or an outage, which must not count as a worker's death."""
+        self._pardons.add(session.id)
 
     @contextmanager
     def watching(self, session: Session) -> Iterator[Watch]:
@@ -68,6 +80,14 @@ class Keeper:
             while True:
                 await asyncio.sleep(RENEW_EVERY)
                 await self._renew(db)
+                await self._grant_pardons(db)
+
+    async def _grant_pardons(self, db: Database) -> None:
+        if owed := set(self._pardons):
+            with suppress(*DATABASE_DOWN):
+                async with db.connect() as connection:
+                    await leases.pardon(connection, sorted(owed))
+                self._pardons -= owed
 
     async def _on_each_stop(self, db: Database, signals: Signals) -> None:
         async for _ in signals.stops():

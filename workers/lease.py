@@ -111,6 +111,7 @@ class Lease:
         if self._history:
             self.session = replace(self.session, tokens=self._history.tokens)
         news = await self._write_patiently(keep)
+        self._watch.dangerous = False
         replied, self._staged, self.held = bool(self._staged.replies), _Staged(), keep
         self.session = self._committed = replace(self.session, pending=news.pending, stop_requested=news.stop_requested)
         if self._history:
@@ -151,6 +152,9 @@ async def under_lease(
         session = await leases.take(connection, session_id, queue)
     if session is None:
         return
+    if not runtime.keeper.has_room_for(session):
+        await _drop(runtime, session, "postponed")
+        return
     with runtime.keeper.watching(session) as watch:
         lease = Lease(runtime, session, watch)
         try:
@@ -159,9 +163,17 @@ async def under_lease(
                 await lease.commit(keep=False)
         except LeaseLost:
             log.warning("lease lost")
+            runtime.keeper.pardon(session)
         except BaseException as error:
-            with suppress(*DATABASE_DOWN):
-                async with runtime.db.connect() as connection:
-                    innocent = isinstance(error, (asyncio.CancelledError, *DATABASE_DOWN))
-                    await leases.drop(connection, session, failed=not innocent)
+            innocent = isinstance(error, (asyncio.CancelledError, *DATABASE_DOWN))
+            await _drop(runtime, session, "interrupted" if innocent else "failed")
             raise
+
+
+async def _drop(runtime: Runtime, session: Session, ending: leases.Ending) -> None:
+    try:
+        async with runtime.db.connect() as connection:
+            await leases.drop(connection, session, ending)
+    except DATABASE_DOWN:
+        if ending != "failed":
+            runtime.keeper.pardon(session)

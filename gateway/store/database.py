@@ -1,7 +1,8 @@
 """Connections to Postgres."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import Self
 
 import psycopg
@@ -20,6 +21,10 @@ POOL_SIZE = 6
 _PATIENCE = "connect_timeout=10 keepalives_idle=5 keepalives_interval=2 keepalives_count=3 tcp_user_timeout=15000"
 # A process that freezes inside a transaction must not keep its session's row locked.
 _SETUP = "SET idle_in_transaction_session_timeout = '10s'; SET jit = off; SET TIME ZONE 'UTC'"
+
+
+def _cancellations() -> int:
+    return task.cancelling() if (task := asyncio.current_task()) else 0
 
 
 class Database:
@@ -52,13 +57,28 @@ class Database:
         finally:
             await engine.dispose()
 
-    def connect(self) -> AbstractAsyncContextManager[Connection]:
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[Connection]:
         """A connection on which each statement commits by itself. Never ask for a second while holding it."""
-        return self._engine.connect()
+        # The pool can swallow a cancellation, and the driver can put an error in its place. A loop that
+        # outwaits errors would then run for ever, and its process would never stop.
+        before = _cancellations()
+        try:
+            async with self._engine.connect() as connection:
+                if _cancellations() == before:
+                    yield connection
+        except (exc.DBAPIError, *DATABASE_DOWN) as error:
+            if _cancellations() == before:
+                # Postgres cuts off a process that froze in a transaction with an error of another class.
+                if isinstance(error, exc.InternalError) and error.connection_invalidated:
+                    raise psycopg.OperationalError("Postgres ended the connection.") from error
+                raise
+        if _cancellations() != before:
+            raise asyncio.CancelledError
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:
-        async with self._engine.connect() as connection:
+        async with self.connect() as connection:
             await connection.execution_options(isolation_level="READ COMMITTED")
             async with connection.begin():
                 yield connection

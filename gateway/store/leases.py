@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Literal
 
 import sqlalchemy as sa
 
@@ -83,12 +84,25 @@ async def renew(connection: Connection, fences: Sequence[tuple[int, int]]) -> di
     return {(session_id, fence): stop for session_id, fence, stop in held}
 
 
-async def drop(connection: Connection, session: Session, *, failed: bool) -> None:
-    """Let go without a commit. After a failure the strike stands, and the session rests for a second."""
-    values = {"leased_until": sa.func.now() + timedelta(seconds=1)} if failed else {"leased_until": None, "strikes": 0}
-    await connection.execute(
-        sessions.update().where(*_held).values(values), {"session": session.id, "token": session.fence}
-    )
+Ending = Literal["interrupted", "failed", "postponed"]
+
+_rest = sa.func.now() + timedelta(seconds=1)
+_DROPS = {
+    "interrupted": sessions.update().where(*_held).values(leased_until=None, strikes=0),
+    "failed": sessions.update().where(*_held).values(leased_until=_rest, strikes=_row.strikes + 1),
+    "postponed": sessions.update().where(*_held).values(leased_until=_rest, strikes=_row.strikes - 1),
+}
+
+
+async def drop(connection: Connection, session: Session, ending: Ending) -> None:
+    """Let go without a commit. Taking the lease was one strike, which is all that a holder's death leaves."""
+    await connection.execute(_DROPS[ending], {"session": session.id, "token": session.fence})
+
+
+async def pardon(connection: Connection, session_ids: Sequence[int]) -> None:
+    """Take back one strike from each."""
+    struck = sessions.update().where(_row.id.in_(session_ids), _row.strikes > 0)
+    await connection.execute(struck.values(strikes=_row.strikes - 1))
 
 
 async def unattended(connection: Connection) -> Sequence[tuple[int, str]]:

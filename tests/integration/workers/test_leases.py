@@ -1,6 +1,7 @@
 """One writer for each session, and recovery from whatever is lost."""
 
 import asyncio
+from contextlib import ExitStack, suppress
 
 import pytest
 import sqlalchemy as sa
@@ -8,11 +9,12 @@ from rq import Worker
 
 from gateway.domain.reply import Reply
 from gateway.store import inbox, leases, sessions
+from gateway.store.database import DATABASE_DOWN, POOL_SIZE
 from tests.simulators.memory_platform import postgres_away, private, rows, says, unsent, until
 from tests.simulators.model import Say
-from workers import admission, failures
+from workers import admission, failures, keeper
 from workers.keeper import LeaseLost, Watch
-from workers.lease import Lease
+from workers.lease import Lease, under_lease
 
 
 async def a_waiting_session(db):
@@ -92,3 +94,91 @@ async def test_a_message_that_fails_every_time_is_set_aside_and_its_chat_goes_on
         (aside,) = await rows(world.ground, inbox.inbox.select().where(inbox.inbox.c.state == "aside"))
     assert aside.message.text == "poison"
     world.logs.clear()
+
+
+async def strikes(db):
+    async with db.connect() as connection:
+        return [session.strikes for session in await sessions.every(connection)]
+
+
+async def expire_leases(db):
+    async with db.connect() as connection:
+        await connection.execute(sessions.sessions.update().values(leased_until=sa.func.now() - leases.TERM))
+
+
+async def test_a_message_whose_worker_was_killed_ten_times_in_a_row_is_still_answered(world, db):
+    session = await a_waiting_session(db)
+    for _ in range(9):
+        await expire_leases(db)
+        async with db.connect() as connection:
+            await leases.take(connection, session.id, "hygiene")
+    await expire_leases(db)
+    chat = world.tg.private(5)
+    async with world.running():
+        assert await world.reply(chat) == "OK."
+
+
+async def test_outages_and_lost_leases_leave_no_strike(world, db, superuser, database_url, monkeypatch):
+    monkeypatch.setattr(keeper, "RENEW_EVERY", 0.05)
+    session = await a_waiting_session(db)
+
+    async def frozen(lease):
+        raise LeaseLost
+
+    async def back_to_one():
+        return await strikes(world.ground.db) == [1]
+
+    async with world.running(roles=["compact"]):
+        await expire_leases(db)
+        await under_lease(world.runtime, session.id, "hygiene", frozen)
+        await until(back_to_one)
+
+        await expire_leases(db)
+        with ExitStack() as outage, pytest.raises(DATABASE_DOWN):
+
+            async def cut_off(lease):
+                outage.enter_context(postgres_away(superuser, database_url))
+                await lease.history()
+
+            await under_lease(world.runtime, session.id, "hygiene", cut_off)
+        await until(back_to_one)
+
+
+async def test_sessions_that_died_beside_one_that_kills_its_workers_are_kept_apart_from_it(world, db):
+    async with db.connect() as connection:
+        killer, innocent = [await sessions.ensure(connection, private(user)) for user in "56"]
+        await connection.execute(sessions.sessions.update().values(due="hygiene", strikes=keeper.DANGEROUS_FROM))
+    ran = []
+
+    async def about_to_kill(lease):
+        await under_lease(world.runtime, innocent.id, "hygiene", ran.append)
+        ran.append(await strikes(db))
+
+    async with world.running(roles=["compact"]):
+        await under_lease(world.runtime, killer.id, "hygiene", about_to_kill)
+    assert ran == [[keeper.DANGEROUS_FROM + 1, keeper.DANGEROUS_FROM]]
+
+
+async def test_being_cut_off_for_freezing_inside_a_transaction_counts_as_an_outage(db):
+    with pytest.raises(DATABASE_DOWN):
+        async with db.transaction() as transaction:
+            await transaction.execute(sa.text("SET idle_in_transaction_session_timeout = 50"))
+            await asyncio.sleep(0.3)
+            await transaction.execute(sa.select(1))
+
+
+async def test_a_loop_that_outwaits_outages_can_be_cancelled_at_any_moment(db):
+    async def sweep():
+        while True:
+            with suppress(*DATABASE_DOWN):
+                async with db.connect() as connection:
+                    await connection.execute(sa.select(1))
+
+    for steps in range(40):
+        loops = [asyncio.create_task(sweep()) for _ in range(POOL_SIZE + 3)]
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        for loop in loops:
+            loop.cancel()
+        _, running = await asyncio.wait(loops, timeout=10)
+        assert not running
