@@ -1,6 +1,7 @@
 """Model-written facts to plant, questions about them, and turns that need no past.
 
-Each list has two parts. Recall is tuned on the first. The second was written afterwards, and is held out.
+Each list has two parts. Recall is tuned on the first. The second was written afterwards, and is held out,
+except for its corrections.
 """
 
 # ruff: noqa: E501
