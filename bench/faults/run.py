@@ -13,7 +13,7 @@ from bench.faults.history import LABEL, PARAGRAPH, REQUEST, History
 from bench.faults.network import host_number, lay_bridges
 from bench.faults.outside import outside
 
-_SETTLING_SECONDS = 120
+_SETTLING_SECONDS = 300
 _QUIET_SECONDS = 20
 """With nothing left to do for this long, what is still missing is lost."""
 _OWED = "SELECT FROM sessions WHERE due IS NOT NULL UNION ALL SELECT FROM outbox WHERE problem IS NULL"

@@ -121,6 +121,13 @@ async def test_a_reply_written_over_a_preview_that_is_about_to_be_deleted_is_sen
         assert await stage.settled() == ["Done."]
 
 
+async def test_a_reply_never_takes_a_preview_that_stands_above_an_earlier_reply(stage):
+    async with stage.gateway():
+        await stage.previewing()
+        await commit_reply(stage.ground, stage.address, Reply("Held up until now."), Reply("Done.", turn=1))
+        assert await stage.settled() == ["Held up until now.", "Done."]
+
+
 async def test_a_file_that_is_gone_or_refused_holds_up_neither_its_reply_nor_the_next(stage):
     session_id = await commit_reply(stage.ground, stage.address)
     async with stage.ground.db.connect() as connection:

@@ -12,10 +12,10 @@ from gateway.domain.chat import Address
 from gateway.domain.reply import Preview
 from gateway.platforms.discord.directory import Place
 from gateway.platforms.discord.layout import sketch
-from gateway.platforms.discord.recent import Recent
 from gateway.platforms.discord.rest import Json, Refused, Rest
 from gateway.platforms.pacing import Budget, Pace
 from gateway.platforms.port import Delivery, NotNow, Sketchbook
+from gateway.platforms.recent import Recent
 from gateway.store.sketches import Sketch
 
 log = structlog.get_logger()
@@ -54,6 +54,7 @@ class _Draft:
     heard_at: float = field(default_factory=time.monotonic)
     nonce: str = field(default_factory=lambda: secrets.token_hex(10))
     message: Sketch | None = None
+    sketched_at: float = 0
     painted: Preview | None = None
     shown: str = ""
     busy: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -68,6 +69,7 @@ class Previews:
         self._drafts: dict[tuple[int, int], _Draft] = {}
         self._taken: Recent[str, Sketch] = Recent(2000)
         """For each delivery, the preview that it is taking over."""
+        self._replied_at: Recent[int, float] = Recent(10_000)
         self._painters: set[asyncio.Task[None]] = set()
 
     def spend(self, channel: int) -> None:
@@ -91,11 +93,16 @@ class Previews:
             try:
                 with suppress(TimeoutError):  # What is not taken, its painter removes.
                     async with asyncio.timeout(PATIENCE_SECONDS), draft.busy:
-                        if draft.message and draft.steady and delivery.key not in self._taken:
+                        newest = draft.sketched_at > self._replied_at.get(delivery.session_id, 0)
+                        if draft.message and draft.steady and newest and delivery.key not in self._taken:
                             self._taken[delivery.key], draft.message = draft.message, None
             finally:
                 draft.ended = True
         return self._taken.get(delivery.key)
+
+    def replied(self, session_id: int) -> None:
+        """A preview from before this stands above it in the chat, so no later reply may take its place."""
+        self._replied_at[session_id] = time.monotonic()
 
     def spent(self, delivery: Delivery) -> None:
         """The reply has taken its place. Should it be sent again, that is because the message is being deleted."""
@@ -152,6 +159,7 @@ class Previews:
     async def _create(self, channel: int, draft: _Draft, text: str) -> None:
         """After a send that was cut off, the nonce gives back the message that it made."""
         preview, draft.unsure = draft.latest, True
+        draft.sketched_at = draft.sketched_at or time.monotonic()
         made = await self._rest.create(
             channel, {"content": text, **reference(preview.address, preview.answers)}, draft.nonce
         )

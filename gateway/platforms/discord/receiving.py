@@ -18,11 +18,11 @@ from gateway.platforms.discord.backfill import Gap, Plan, persist
 from gateway.platforms.discord.directory import Directory, Place
 from gateway.platforms.discord.lanes import Lane, Lanes
 from gateway.platforms.discord.reading import Reader, looks_cut
-from gateway.platforms.discord.recent import Recent
 from gateway.platforms.discord.rest import Refused, Rest
 from gateway.platforms.discord.sending import Sender
 from gateway.platforms.discord.shards import Listeners, Shards
 from gateway.platforms.port import Arrival, Intake, NotNow
+from gateway.platforms.recent import Recent
 from gateway.settings.platforms import DiscordSettings
 
 log = structlog.get_logger()

@@ -15,9 +15,9 @@ from gateway.platforms.discord.directory import Place
 from gateway.platforms.discord.layout import Part, lay_out
 from gateway.platforms.discord.markdown import escape
 from gateway.platforms.discord.previews import Previews, reference
-from gateway.platforms.discord.recent import Recent
 from gateway.platforms.discord.rest import Json, Refused, Rest
 from gateway.platforms.port import Arrival, Delivery, NotNow, Send, Undeliverable
+from gateway.platforms.recent import Recent
 
 log = structlog.get_logger()
 
@@ -73,6 +73,8 @@ class Sender:
             if refusal.status == 401:
                 raise NotNow from None  # The token was reset. The reply can go once the operator sets the new one.
             raise Undeliverable(str(refusal)) from None
+        finally:
+            self.previews.replied(delivery.session_id)
 
     async def _route(self, delivery: Delivery, number: int, part: Part) -> str | None:
         reply, channel = delivery.reply, Place.at(delivery.address).id

@@ -16,6 +16,7 @@ from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, Re
 from gateway.domain.chat import Address
 from gateway.domain.reply import Preview
 from gateway.platforms.port import NotNow, Sketchbook
+from gateway.platforms.recent import Recent
 from gateway.platforms.telegram.calls import Place
 from gateway.platforms.telegram.limits import Limits
 from gateway.platforms.telegram.pages import pages
@@ -44,6 +45,7 @@ class _Turn:
     shown: tuple[str, str] = ("", "")
     shown_at: float = 0
     sketch: Sketch | None = None
+    sketched_at: float = 0
     steady: bool = True
     """False while a call that writes the message may yet land, which would overwrite the reply."""
 
@@ -54,6 +56,7 @@ class Previews:
         self._limits = limits
         self.book: Sketchbook | None = None
         self._turns: dict[tuple[int, int | None], _Turn] = {}
+        self._replied_at: Recent[int, float] = Recent(10_000)
         self._tasks: set[asyncio.Task[None]] = set()
 
     def show(self, preview: Preview) -> None:
@@ -69,10 +72,15 @@ class Previews:
         if (turn := self._turns.pop((session_id, number), None)) is None:
             return None
         turn.ended.set()
-        if not turn.steady or turn.preview.address != reuse_in:
+        overtaken = turn.sketched_at <= self._replied_at.get(session_id, 0)
+        if overtaken or not turn.steady or turn.preview.address != reuse_in:
             return None
         sketch, turn.sketch = turn.sketch, None
         return sketch
+
+    def replied(self, session_id: int) -> None:
+        """A preview from before this stands above it in the chat, so no later reply may take its place."""
+        self._replied_at[session_id] = time.monotonic()
 
     def discard(self, sketch: Sketch) -> None:
         self._spawn(self._delete(sketch))
@@ -147,6 +155,7 @@ class Previews:
             if turn.sketch:
                 await place.edit(int(turn.sketch.message_id), page)
             else:
+                turn.sketched_at = time.monotonic()
                 turn.sketch = Sketch(turn.preview.session_id, place.address, str(await place.send(page)))
                 if self.book:
                     await self.book.add(turn.sketch)

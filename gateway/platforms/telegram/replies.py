@@ -55,13 +55,19 @@ class Replies:
         # The ticket is the chat in which the request was made. In a supergroup, its id means another message.
         answers = reply.answers if reply.ticket in ("", delivery.address.chat) else ""
         places = [Place(self.bot, delivery.address, "" if number else answers) for number in range(len(acts))]
-        return [partial(self._attempt, act, place) for act, place in zip(acts, places, strict=True)]
+        return [partial(self._send, delivery.session_id, act, place) for act, place in zip(acts, places, strict=True)]
 
     async def remark(self, address: Address, markdown: str, answers: str = "") -> None:
         """Say something that is not stored, and so is tried once."""
         with contextlib.suppress(NotNow, Undeliverable):
             for page in pages(markdown):
                 await self._attempt(partial(self._write, None, page, None), Place(self.bot, address, answers))
+
+    async def _send(self, session_id: int, act: _Act, place: Place) -> str | None:
+        try:
+            return await self._attempt(act, place)
+        finally:
+            self.previews.replied(session_id)
 
     async def _attempt(self, act: _Act, place: Place) -> str | None:
         self.limits.count_reply(place.address)
