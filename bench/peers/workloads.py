@@ -24,7 +24,7 @@ async def long_session(system: System, folder: Path) -> Figures:
     async with staged(system, folder, pauses=True, fetches=[turn for turn in turns if turn.fetch]) as stage:
         exchanges = await _converse(stage, turns)
         asked = [exchange for exchange in exchanges if exchange.turn.needs]
-        return await _costs(stage, exchanges) | {
+        return await _costs(stage, turns, exchanges) | {
             "results_whole": sum(exchange.saw_whole_result for exchange in exchanges if exchange.turn.fetch),
             "identifiers": sum(exchange.saw_what_it_needs for exchange in asked),
             "identifiers_missed": [exchange.turn.text for exchange in asked if not exchange.saw_what_it_needs],
@@ -33,14 +33,16 @@ async def long_session(system: System, folder: Path) -> Figures:
 
 async def plain_chat(system: System, folder: Path) -> Figures:
     """1,000 turns over some weeks."""
+    turns = conversations.plain_chat()
     async with staged(system, folder, pauses=True) as stage:
-        return await _costs(stage, await _converse(stage, conversations.plain_chat()))
+        return await _costs(stage, turns, await _converse(stage, turns))
 
 
 async def short_chat(system: System, folder: Path) -> Figures:
     """10 turns at one sitting. The bill ends a minute after the last, before any idle session is compacted."""
+    turns = conversations.sitting("short", 10)
     async with staged(system, folder, pauses=True) as stage:
-        return await _costs(stage, await _converse(stage, conversations.sitting("short", 10)))
+        return await _costs(stage, turns, await _converse(stage, turns))
 
 
 async def group_week(system: System, folder: Path) -> Figures:
@@ -67,11 +69,7 @@ async def group_week(system: System, folder: Path) -> Figures:
                 exchanges.append(await stage.ask(chat, event))
         if heard:
             await deliver()
-        before = {event: events[max(0, at - 10) : at] for at, event in enumerate(events) if isinstance(event, Turn)}
-        shown = [
-            earlier.text in exchange.requests[0].text for exchange in exchanges for earlier in before[exchange.turn]
-        ]
-        return await _costs(stage, exchanges) | {"messages": len(events), "last_ten_shown": mean(shown)}
+        return await _costs(stage, events, exchanges) | {"messages": len(events)}
 
 
 async def latency(system: System, folder: Path) -> Figures:
@@ -162,7 +160,20 @@ def _latencies(exchanges: Sequence[Exchange]) -> Figures:
     }
 
 
-async def _costs(stage: Stage, exchanges: Sequence[Exchange]) -> Figures:
+def _last_ten_shown(events: Sequence[Turn | Remark], exchanges: Sequence[Exchange]) -> float:
+    """How many of the ten messages before a turn were in its prompt, word for word: forgetting is cheap."""
+    said, shown, in_order = [], [], iter(exchanges)
+    for event in events:
+        if isinstance(event, Turn):
+            prompt = next(in_order).requests[0].text
+            shown += (text in prompt for text in said[-10:])
+            said += event.text, event.reply
+        else:
+            said.append(event.text)
+    return mean(shown)
+
+
+async def _costs(stage: Stage, events: Sequence[Turn | Remark], exchanges: Sequence[Exchange]) -> Figures:
     await stage.pause(MINUTE)  # What the last turn set off is paid for too.
     model, bill = stage.model, stage.model.bill()
     read = sum(request.prompt_tokens for request in model.turns)
@@ -174,6 +185,7 @@ async def _costs(stage: Stage, exchanges: Sequence[Exchange]) -> Figures:
         "side_calls": len(model.side_calls),
         "mean_prompt": read / len(model.turns),
         "share_cached": sum(request.cached_tokens for request in model.turns) / read,
+        "last_ten_shown": _last_ten_shown(events, exchanges),
         "longest_wait_s": max(exchange.wait for exchange in exchanges),
         "prompts": [exchange.requests[-1].prompt_tokens for exchange in exchanges],
     }
