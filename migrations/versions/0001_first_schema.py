@@ -256,6 +256,7 @@ def upgrade() -> None:
         sa.Column("author_id", sa.Text(), nullable=False),
         sa.Column("session_id", sa.BigInteger(), nullable=False),
         sa.Column("source_seq", sa.Integer(), nullable=False),
+        sa.Column("thread_only", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], name=op.f("memories_chat_id_fk"), ondelete="CASCADE"),
         sa.ForeignKeyConstraint(
             ["session_id"], ["sessions.id"], name=op.f("memories_session_id_fk"), ondelete="CASCADE"
