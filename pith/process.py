@@ -26,9 +26,9 @@ from pith.wiring import on_ground
 from workers.commands import dispatch
 from workers.context.tokens import count
 from workers.models.protocol import Transient
+from workers.preamble import instructions
 from workers.runner import Runner
 from workers.runtime import Runtime
-from workers.standing import instructions
 
 log = structlog.get_logger()
 

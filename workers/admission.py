@@ -1,13 +1,13 @@
 """Moving messages from the inbox into the transcript."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import takewhile
 from zoneinfo import ZoneInfo
 
-from gateway.domain.entry import Entry
+from gateway.domain.entry import UNTRACED, Entry
 from gateway.domain.message import Message
 from gateway.domain.reply import Reply
 from gateway.domain.session import Turn
@@ -19,13 +19,13 @@ from workers.context.forms import counted
 from workers.context.policy import Limits
 from workers.context.prompts import prompt
 from workers.lease import Lease
+from workers.lengthy import off_the_loop_if_long
 
 BATCH = 500
 """Rows moved in one commit. A longer backlog goes back to the queue between batches, behind other chats."""
 
 LATE = timedelta(hours=2)
 MOST_JOINED = 20
-_QUICK = 20_000  # characters that can be counted without holding up the loop
 
 
 def is_talk(letter: Letter) -> bool:
@@ -80,18 +80,20 @@ async def enter(lease: Lease, messages: Sequence[Message], limits: Limits) -> No
         if message.addressed:
             _heed(lease, message, seq, unpacked)
         turn = lease.turn.seq if message.addressed and unpacked.readable else 0
-        arguments = (seq, turn, replace(message, text=unpacked.text), zone, limits, unpacked.images)
-        entry = said(*arguments) if len(unpacked.text) < _QUICK else await asyncio.to_thread(said, *arguments)
+        source = seq_of.get(message.quoted_id, UNTRACED)
+        # What is not stored may be the words of a member who opted out, so only a request may quote it.
+        heard = replace(message, text=unpacked.text, quote=message.quote if source or turn else "")
+        entry = await off_the_loop_if_long(heard.text, partial(said, seq, turn, heard, zone, limits, unpacked.images))
         if turn and lease.turn.late:
-            hours = int(_age(message) / timedelta(hours=1))
+            hours = (datetime.now(UTC) - message.sent_at) // timedelta(hours=1)
             entry = counted(replace(entry, rider=prompt("late", hours=hours)))
-        entries.append(replace(entry, sources=(seq_of[message.quoted_id],)) if message.quoted_id in seq_of else entry)
+        entries.append(replace(entry, sources=(source,)) if entry.quote else entry)
         seq_of.setdefault(message.id, seq)
     lease.append(*entries)
 
 
-def _age(message: Message) -> timedelta:
-    return datetime.now(UTC) - message.sent_at
+def is_late(said_at: datetime) -> bool:
+    return datetime.now(UTC) - said_at > LATE
 
 
 def _heed(lease: Lease, message: Message, seq: int, unpacked: Unpacked) -> None:
@@ -101,7 +103,7 @@ def _heed(lease: Lease, message: Message, seq: int, unpacked: Unpacked) -> None:
     turn = lease.session.turn or Turn(seq, message)
     # The turn is written at every commit, and the words are in the transcript.
     request = replace(message, text="", quote="", attachments=())
-    lease.set_turn(replace(turn, request=request, late=_age(message) > LATE, notes=turn.notes + unpacked.problems))
+    lease.set_turn(replace(turn, request=request, late=is_late(message.sent_at), notes=turn.notes + unpacked.problems))
 
 
 async def _quoted(lease: Lease, messages: Sequence[Message]) -> dict[str, int]:

@@ -11,17 +11,18 @@ from gateway.domain.session import Measure
 from workers import admission, briefing, failures, step, upkeep
 from workers.context import economy
 from workers.context.pairing import is_well_formed
-from workers.context.steps import reason_to_pause
+from workers.context.steps import reason_to_pause, unvouched
 from workers.context.view import History
 from workers.ending import close_calls, end_turn
 from workers.keeper import Stopped
 from workers.lease import Lease, under_lease
 from workers.models.errand import Errand
 from workers.models.protocol import Completion, Overflow
+from workers.models.wires.errors import Refused
+from workers.preamble import preamble_of
 from workers.progress import Progress, showing_progress
 from workers.runtime import Runtime
 from workers.sizing import Sizing, invite_compactor, sizing_of
-from workers.standing import standing_of
 from workers.tools.tool import Scope
 
 _SQUEEZES = (1, 0.5, 0.25, 0.1)
@@ -64,13 +65,16 @@ class Agent:
     async def work(self) -> None:
         """The tool loop, up to a staged reply. Raises whatever ends it early."""
         lease = self.lease
-        close_calls(lease, (await lease.history()).entries)
+        entries = (await lease.history()).entries
+        if admission.is_late(entries[-1].at):  # Pith may have been away since the request was let in
+            lease.set_turn(replace(lease.turn, late=True))
+        close_calls(lease, entries)
         while True:
             entries = (await lease.history()).entries
             if reason := reason_to_pause(lease.turn, entries, self.runtime.config.settings.max_turns):
                 return end_turn(lease, f'I stopped {reason}. Say "continue" to go on.', entries, paused=True)
             await self._prepare()
-            completion = await self._ask()
+            completion = await self._ask_sparing_the_refused()
             if not completion.calls:
                 return await self._answer(completion)
             await self._act(completion)
@@ -87,11 +91,11 @@ class Agent:
         if (await lease.history()).entries[-1].role != "user":
             await self._keep_size()
             return
-        standing = await standing_of(self.runtime, lease.session, sizing.model.window)
+        preamble = await preamble_of(self.runtime, lease.session, sizing.model.window)
         await upkeep.repair(lease)
-        await briefing.refresh_prefix(lease, sizing, standing)
+        await briefing.refresh_prefix(lease, sizing, preamble)
         await self._keep_size()
-        await briefing.add_riders(lease, sizing, standing)
+        await briefing.add_riders(lease, sizing, preamble)
 
     async def _keep_size(self) -> None:
         sizing = await self._sizing()
@@ -103,6 +107,22 @@ class Agent:
             await upkeep.at_trigger(self.lease, sizing)
         elif not self.lease.turn.steps:
             await upkeep.where_it_pays(self.lease, sizing)
+
+    async def _ask_sparing_the_refused(self) -> Completion:
+        """A message that trips the provider's filter must not fail every turn after it."""
+        try:
+            return await self._ask()
+        except Refused:
+            history, measure = await self.lease.history(), self.lease.session.measure
+            if not (suspects := unvouched(history, measure.seq if measure else 0, self.lease.turn.seq)):
+                raise
+        self.lease.show(history.recut(replace(history.cut, reason="prefix", withheld=history.cut.withheld | suspects)))
+        try:
+            return await self._ask()
+        except Refused:  # so the fault is not theirs
+            history = await self.lease.history()
+            self.lease.show(history.recut(replace(history.cut, withheld=history.cut.withheld - suspects)))
+            raise
 
     async def _ask(self) -> Completion:
         """Ask the model. If the provider says that the prompt is too large, believe it, compact and ask again."""
@@ -130,13 +150,14 @@ class Agent:
             completion = await sizing.model.complete(sized, errand, self.progress.writing)
         usage = completion.usage
         self._measured(sizing, history, usage.input if usage else 0, usage.cache_read if usage else 0)
-        spent = usage.input - usage.cache_read + usage.output if usage else prompt.tokens
-        lease.set_turn(replace(lease.turn, spent_tokens=lease.turn.spent_tokens + spent))
+        lease.set_turn(replace(lease.turn, spent_tokens=lease.turn.spent_tokens + completion.fresh_tokens))
         return completion
 
     def _measured(self, sizing: Sizing, history: History, reported: int, cached: int) -> None:
         session = self.lease.session
-        measure = Measure(sizing.model.name, session.cut_id, history.tokens, reported, cached, datetime.now(UTC))
+        measure = Measure(
+            sizing.model.name, session.cut_id, history.tokens, reported, cached, datetime.now(UTC), session.last_seq
+        )
         measure = economy.with_rent(measure, session.measure, sizing.cache_prices)
         self.lease.session = replace(session, measure=measure)
 

@@ -28,10 +28,10 @@ from workers.context.tokens import clip
 from workers.context.view import History
 from workers.models.errand import Errand
 from workers.models.protocol import ModelError
+from workers.preamble import Preamble, preamble_of
 from workers.recall.search import standing_anchors
 from workers.runtime import Runtime
 from workers.sizing import Sizing, sizing_of
-from workers.standing import Standing, standing_of
 from workers.summariser import Summariser
 
 _POLL_SECONDS = 0.1
@@ -48,7 +48,7 @@ class Compaction:
     session: Session
     sizing: Sizing
     limits: Limits
-    standing: Standing
+    preamble: Preamble
     plan: Plan
     payer: Speaker | None
     """An admin who waits for it, so that it does not fail for want of the members' share."""
@@ -59,11 +59,11 @@ class Compaction:
     ) -> Self:
         """`squeeze` shrinks every limit, for a provider that has refused what should have fitted."""
         sizing = await sizing_of(runtime, session)
-        standing = await standing_of(runtime, session, sizing.model.window)
+        preamble = await preamble_of(runtime, session, sizing.model.window)
         limits = sizing.estimated_limits.scaled(squeeze)
-        plan = plan_for(history, standing.prefix, standing.pin_tokens, limits, session.start_seq, session.said_tokens)
+        plan = plan_for(history, preamble.prefix, preamble.pin_tokens, limits, session.start_seq, session.said_tokens)
         return cls(
-            runtime, session, sizing, limits, standing, plan, asker if asker and asker.rank is Rank.ADMIN else None
+            runtime, session, sizing, limits, preamble, plan, asker if asker and asker.rank is Rank.ADMIN else None
         )
 
     @property
@@ -75,7 +75,7 @@ class Compaction:
         """About the size that it would leave, known before any summary is paid for."""
         plan = self.plan
         bare = plan.carry_out(plan.tail_from, (), plan.history.cut).tokens
-        return bare + self.standing.pin_tokens + plan.anchor_tokens + plan.summary_tokens
+        return bare + self.preamble.pin_tokens + plan.anchor_tokens + plan.summary_tokens
 
     async def summariser(self, *, background: bool, focus: str = "") -> Summariser:
         model = await self.runtime.models.summariser()
@@ -187,7 +187,7 @@ class Compaction:
         spare = max(min(budget - weight(parts), 2000), budget // 5)
         for start, end in gaps:
             entries = await histories.read(self.runtime.db, self.session.id, start, end)
-            parts.append(digest(entries, start, end, spare // len(gaps) - 16))
+            parts.append(await asyncio.to_thread(digest, entries, start, end, spare // len(gaps) - 16))
         return section("summary", within(sorted(parts, key=lambda part: part.first), budget)), bool(gaps)
 
     async def _trimmed(self, reason: Reason) -> History:
@@ -211,7 +211,7 @@ class Compaction:
 
     async def _record(self, summary: Section | None, before: int) -> tuple[Section, ...]:
         anchors = await standing_anchors(self.runtime.db, self.session, before, self.plan.anchor_tokens)
-        return tuple(filter(None, (summary, self.standing.pins, section("anchors", anchors) if anchors else None)))
+        return tuple(filter(None, (summary, self.preamble.pins, section("anchors", anchors) if anchors else None)))
 
     async def _assemble(
         self, reason: Reason, tail_from: int, summary: Section | None, digested: bool, checkpoint: Native | None = None

@@ -20,7 +20,7 @@ IN_USE = timedelta(days=7)
 async def run(runtime: Runtime, session_id: int) -> None:
     async with runtime.db.connect() as connection:
         session = await sessions.get(connection, session_id)
-    if session and runtime.config.settings.compression.engine == "summary" and await _may_spend(runtime, session):
+    if session and runtime.config.settings.compression.engine != "trim" and await _may_spend(runtime, session):
         await _prepare(runtime, session)
 
 
@@ -40,7 +40,9 @@ async def _may_spend(runtime: Runtime, session: Session) -> bool:
 
 
 async def _prepare(runtime: Runtime, session: Session) -> None:
-    in_sight = (await sizing_of(runtime, session)).cut_in_sight(session)
+    # Claude writes its own summaries, but only ours can replace a digest.
+    in_sight = runtime.config.settings.compression.engine == "summary"
+    in_sight &= (await sizing_of(runtime, session)).cut_in_sight(session)
     history = await runtime.histories.load(runtime.db, session)
     if not in_sight and not history.cut.digested:
         return

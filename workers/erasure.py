@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from gateway.domain.cut import Cut, Prefix
-from gateway.domain.entry import Entry
+from gateway.domain.entry import FILES, UNTRACED, Entry
 from gateway.store import erasure as store
 from gateway.store import transcript
 from gateway.store.database import Connection
@@ -21,7 +21,10 @@ async def erase_messages(lease: Lease, message_ids: Sequence[str]) -> None:
     session_id = lease.session.id
     async with lease.runtime.db.connect() as connection:
         said = await store.said(connection, session_id, message_ids=message_ids)
-    await _erase_with_replies(lease, said)
+        markers = {FILES} if await store.has_attachments(connection, session_id, message_ids) else set()
+    if any(said.values()):  # a turn goes, and with it a reply, pins and facts
+        markers.add(UNTRACED)
+    await _erase_with_replies(lease, said, markers, after=min(said, default=lease.session.last_seq))
     lease.also(lambda transaction: store.delete_attachments(transaction, session_id, message_ids))
     lease.also(lambda transaction: store.clear_set_aside(transaction, session_id, message_ids=message_ids))
 
@@ -30,7 +33,8 @@ async def erase_author(lease: Lease, author_id: str) -> None:
     session_id = lease.session.id
     async with lease.runtime.db.connect() as connection:
         said = await store.said(connection, session_id, author_id=author_id)
-    await _erase_with_replies(lease, said)
+        markers = {UNTRACED, FILES} if await store.has_files(connection, session_id, author_id) else {UNTRACED}
+    await _erase_with_replies(lease, said, markers, after=0)
     # Their pins and facts may stand in any cut, whenever their messages were sent.
     _replace_cuts(lease, await lease.history(), since=0)
     lease.also(lambda transaction: store.delete_belongings(transaction, session_id, author_id))
@@ -61,30 +65,36 @@ def start_afresh(lease: Lease) -> None:
     lease.show(History(Cut(made_at=last, live_from=last + 1, tail_from=last + 1), ()))
 
 
-async def _erase_with_replies(lease: Lease, said: dict[int, int]) -> None:
+async def _erase_with_replies(lease: Lease, said: dict[int, int], markers: set[int], after: int) -> None:
     """A reply may repeat its request, so a turn goes whole once none of its requests is left."""
     async with lease.runtime.db.connect() as connection:
         in_turns = await store.of_turns(connection, lease.session.id, set(said.values()) - {0})
     still_asked = {entry.turn for entry in in_turns if entry.is_request and entry.seq not in said}
     blanked = [_blank(entry) for entry in in_turns if entry.turn in still_asked and entry.seq in said]
     gone = {entry.seq for entry in in_turns if entry.turn not in still_asked}
-    await erase(lease, gone | {seq for seq, turn in said.items() if not turn}, blanked)
+    await erase(lease, gone | {seq for seq, turn in said.items() if not turn}, blanked, markers, after)
 
 
-async def erase(lease: Lease, seqs: Collection[int], blanked: Sequence[Entry] = ()) -> None:
-    """Stage the deletion of these entries, and the emptying of whatever quotes them."""
+async def erase(
+    lease: Lease, seqs: Collection[int], blanked: Sequence[Entry] = (), markers: Collection[int] = (), after: int = 0
+) -> None:
+    """Stage the deletion of these entries, and the emptying of whatever quotes them.
+
+    Where the words may have gone untraced, all past `after` that bears one of these markers is emptied too.
+    """
     session_id, gone = lease.session.id, set(seqs)
     changed = {entry.seq: entry for entry in blanked}
     emptied = gone | set(changed)
-    if not emptied:
-        return
-    reached = set(emptied)
+    reached = emptied | set(markers)
     while reached:
         async with lease.runtime.db.connect() as connection:
-            quoting = [e for e in await store.quoting(connection, session_id, reached) if e.seq not in emptied]
+            found = await store.quoting(connection, session_id, reached, max(after, min(reached)))
+        quoting = [entry for entry in found if entry.seq not in emptied]
         changed |= {entry.seq: _without_quotes(entry) for entry in quoting}
         reached = {entry.seq for entry in quoting if entry.role == "tool"}
         emptied |= reached
+    if not emptied and not changed:
+        return
 
     async def write(transaction: Connection) -> None:
         await index.forget(transaction, session_id, sorted(emptied))
@@ -94,13 +104,13 @@ async def erase(lease: Lease, seqs: Collection[int], blanked: Sequence[Entry] = 
             await transcript.rewrite(transaction, session_id, entry)
 
     before = await lease.history()
-    after = History(before.cut, tuple(changed.get(e.seq, e) for e in before.entries if e.seq not in gone))
+    left = History(before.cut, tuple(changed.get(e.seq, e) for e in before.entries if e.seq not in gone))
     lease.session = replace(lease.session, revision=lease.session.revision + 1)
     lease.also(write)
-    if min(emptied) <= before.cut.made_at:
-        _replace_cuts(lease, after, since=min(emptied))
+    if emptied and min(emptied) <= before.cut.made_at:
+        _replace_cuts(lease, left, since=min(emptied))
     else:
-        lease.show(after.recut(replace(after.cut, reason="erasure")))
+        lease.show(left.recut(replace(left.cut, reason="erasure")))
 
 
 def _replace_cuts(lease: Lease, history: History, since: int) -> None:
@@ -113,8 +123,12 @@ def _replace_cuts(lease: Lease, history: History, since: int) -> None:
 
 
 def _blank(entry: Entry) -> Entry:
-    return counted(replace(entry, text=ERASED, shown=None, brief=None, quote="", rider="", images=(), sources=()))
+    return counted(replace(_bare(entry), text=ERASED, shown=None, brief=None, images=()))
 
 
 def _without_quotes(entry: Entry) -> Entry:
-    return _blank(entry) if entry.role == "tool" else counted(replace(entry, quote="", rider="", sources=()))
+    return _blank(entry) if entry.role == "tool" else counted(_bare(entry))
+
+
+def _bare(entry: Entry) -> Entry:
+    return replace(entry, quote="", rider="", news="", news_tokens=0, sources=())

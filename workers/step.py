@@ -9,12 +9,12 @@ from gateway.domain.entry import Entry
 from workers.context.entries import replied, returned
 from workers.context.steps import Vetted, vet
 from workers.context.view import History
+from workers.lengthy import off_the_loop_if_long
 from workers.models.protocol import Completion
 from workers.tools.tool import Result, Scope
 
 MOST_AT_ONCE = 8
 _LATE = "Not run: the request is hours old. Ask the user whether they still want this."
-_QUICK = 20_000  # characters that can be counted without holding up the loop
 
 
 def record(completion: Completion, seq: int, turn: int, history: History) -> tuple[Entry, list[Vetted]]:
@@ -62,6 +62,4 @@ async def entry_of(result: Result, vetted: Vetted, seq: int, turn: int, history:
         skill=result.skill,
         sources=result.sources,
     )
-    if len(result.text) < _QUICK:
-        return returned(bare, history, page_tokens)
-    return await asyncio.to_thread(returned, bare, history, page_tokens)
+    return await off_the_loop_if_long(result.text, lambda: returned(bare, history, page_tokens))

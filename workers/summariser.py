@@ -12,9 +12,10 @@ from gateway.domain.entry import Entry
 from gateway.domain.problem import Problem
 from gateway.domain.prompt import Prompt, UserMessage
 from gateway.domain.session import Session
-from gateway.domain.summary import Kind, Pin, Summary
+from gateway.domain.summary import Kind, Summary
 from gateway.store import pins as pin_store
 from gateway.store import summaries
+from gateway.store.database import DATABASE_DOWN, Connection
 from workers import histories, pins
 from workers.context import spans
 from workers.context.plan import Plan
@@ -22,6 +23,7 @@ from workers.context.prompts import prompt
 from workers.context.redact import redact
 from workers.context.summary import Notes, joined, read_notes, script, weight
 from workers.context.tokens import MESSAGE_TOKENS, clip, count, fitting
+from workers.lengthy import off_the_loop_if_long
 from workers.models.errand import Errand
 from workers.models.model import Model
 from workers.models.protocol import ModelError, Overflow
@@ -31,6 +33,7 @@ from workers.tools.memory import remember
 LARGEST_PIECE = 60_000
 """Tokens. Whatever its window, a model that reads more at once leaves more out."""
 
+_LONGEST_CALL = 600  # seconds
 _LEAST_SUMMARY = 120
 _THINKING_ROOM = 2000
 _WORDS_PER_TOKEN = 0.5  # low, since other scripts and identifiers cost more than English
@@ -128,8 +131,9 @@ class Summariser:
             claim = await summaries.claim(transaction, self.session, summary, source_tokens)
         if claim is None:
             return False
+        renewing = asyncio.create_task(self._renew(claim))
         try:
-            async with asyncio.timeout(summaries.CLAIM_TERM.total_seconds()):
+            async with asyncio.timeout(_LONGEST_CALL):
                 notes = await write()
         except (ModelError, TimeoutError) as error:
             log.warning("summary failed", first=summary.first, last=summary.last, error=str(error) or "timed out")
@@ -140,27 +144,33 @@ class Summariser:
             async with db.connect() as connection:
                 await summaries.abandon(connection, claim)
             raise
+        finally:
+            renewing.cancel()
+        written = replace(summary, text=notes.summary, tokens=count(notes.summary))
         async with db.transaction() as transaction:
-            written = replace(summary, text=notes.summary, tokens=count(notes.summary))
-            stored = await summaries.fulfil(transaction, self.session.id, claim, written)
-        if stored:
-            await self._keep(notes)
+            if stored := await summaries.fulfil(transaction, self.session, claim, written):
+                await self._keep(transaction, notes)
         return stored
 
-    async def _keep(self, notes: Notes) -> None:
-        db, session = self.runtime.db, self.session
+    async def _renew(self, claim: int) -> None:
+        while True:
+            await asyncio.sleep(summaries.CLAIM_TERM.total_seconds() / 3)
+            with suppress(*DATABASE_DOWN):
+                async with self.runtime.db.connect() as connection:
+                    await summaries.renew(connection, claim)
+
+    async def _keep(self, transaction: Connection, notes: Notes) -> None:
+        session = self.session
         for entry, words in notes.instructions:
-            async with db.connect() as connection:
-                known = await pin_store.ever_pinned(connection, session.id, Pin(words, "", "", False, entry.seq))
-            if not known:
+            if not await pin_store.ever_pinned(transaction, session.id, words, entry.seq):
                 with suppress(Problem):  # past a limit; the summary still tells of it
                     author = Speaker(entry.author_id, entry.author)
-                    await pins.add(db, session, author, words, self.plan.pin_tokens, entry.seq)
+                    await pins.add(transaction, session, author, words, self.plan.pin_tokens, entry.seq)
         for entry, fact in notes.facts:
-            await remember(db, session, [fact], entry.seq)
+            await remember(transaction, session, fact, Speaker(entry.author_id, entry.author), entry.seq)
 
     async def _notes(self, task: str, source: str, budget: int, entries: Sequence[Entry]) -> Notes:
-        tokens = count(source)
+        tokens = await off_the_loop_if_long(source, lambda: count(source))
         if tokens <= min(budget, _LEAST_SUMMARY):
             return Notes(source, (), ())
         notes = read_notes(await self._ask(task, source, budget, self._readable * 5 // 4), entries)
@@ -170,7 +180,7 @@ class Summariser:
 
     async def _ask(self, task: str, source: str, budget: int, most: int) -> str:
         """One call, or one for each half of a text that is more than the model can read."""
-        tokens = count(source)
+        tokens = await off_the_loop_if_long(source, lambda: count(source))
         if tokens <= most:
             try:
                 return await self._call(task, source, tokens, budget)

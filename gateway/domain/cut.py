@@ -50,6 +50,8 @@ class Cut:
     prefix: Prefix = Prefix()
     live_from: int = 0
     """The first seq after the last finished turn, when it was made."""
+    news_from: int = 0
+    """The first entry whose news is shown. What earlier ones told is in the prefix, or no longer true."""
     head: Head | None = None
     record: tuple[Section, ...] = ()
     """What stands for the rest of the past: summary, pins and anchors."""
@@ -60,6 +62,8 @@ class Cut:
     """Up to this seq, tool output and long arguments are pointers, and images and riders are gone."""
     clip: int | None = None
     """A last resort: the most tokens that an entry from before the cut may show."""
+    withheld: frozenset[int] = frozenset()
+    """Entries without which the provider took a request that it had refused."""
     dropped_skills: tuple[str, ...] = ()
     checkpoint: Native | None = None
     """The provider's own summary, where the engine is server-side compaction."""

@@ -8,6 +8,9 @@ from gateway.domain.prompt import Image, Native, ToolCall
 
 Role = Literal["user", "assistant", "tool"]
 
+UNTRACED, FILES = 0, -1
+"""Among an entry's sources: words that no entry is known for (a pin, a fact, a quoted reply), and the chat's files."""
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -33,7 +36,10 @@ class Entry:
     shown: str | None = None
     """Shown in place of the text, if that is too long or imitates one of our markers."""
     rider: str = ""
-    """Shown with a request: recalled excerpts, and changes since the last cut."""
+    """Shown with a request: recalled excerpts."""
+    news: str = ""
+    """Shown with a request until the next cut: the pins, facts and skills that the prefix does not have yet."""
+    news_tokens: int = 0
     tokens: int = 0
     """Of all that is shown in its own turn."""
     brief: str | None = None

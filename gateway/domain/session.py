@@ -36,6 +36,8 @@ class Measure:
     reported: int
     cached: int
     at: datetime
+    seq: int = 0
+    """The last entry of that request."""
     at_cut: int = 0
     """The estimate of the first request under this cut."""
     rent: float = 0

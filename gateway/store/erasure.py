@@ -1,4 +1,4 @@
-"""Finding what an erasure reaches, and deleting it from every table that holds words."""
+"""Finding what an erasure reaches, and deleting it from the transcript and all that is derived from it."""
 
 from collections.abc import Collection, Sequence
 
@@ -41,10 +41,20 @@ async def of_turns(connection: Connection, session_id: int, turns: Collection[in
     return (await connection.scalars(sa.select(_entry.entry).where(*here))).all()
 
 
-async def quoting(connection: Connection, session_id: int, seqs: Collection[int]) -> Sequence[Entry]:
+async def quoting(connection: Connection, session_id: int, seqs: Collection[int], after: int) -> Sequence[Entry]:
     quotes = _entry.sources.overlap(sa.literal(list(seqs), ARRAY(sa.Integer)))
-    query = sa.select(_entry.entry).where(_entry.session_id == session_id, _entry.seq > min(seqs), quotes)
+    query = sa.select(_entry.entry).where(_entry.session_id == session_id, _entry.seq > after, quotes)
     return (await connection.scalars(query)).all()
+
+
+async def has_attachments(connection: Connection, session_id: int, message_ids: Sequence[str]) -> bool:
+    attached = sa.exists().where(files.c.session_id == session_id, files.c.message_id.in_(message_ids))
+    return bool(await connection.scalar(sa.select(attached)))
+
+
+async def has_files(connection: Connection, session_id: int, author_id: str) -> bool:
+    theirs = sa.exists().where(files.c.session_id == session_id, files.c.author_id == author_id)
+    return bool(await connection.scalar(sa.select(theirs)))
 
 
 async def delete_entries(transaction: Connection, session_id: int, seqs: Collection[int]) -> None:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from gateway.domain.session import Session
 from gateway.store import mcp_listings
 from gateway.store.chats import chats
 from gateway.store.database import Connection
-from gateway.store.schema import Text, metadata, owner, serial_id
+from gateway.store.schema import Text, flag, metadata, owner, serial_id
 
 memories = sa.Table(
     "memories",
@@ -21,6 +22,8 @@ memories = sa.Table(
     sa.Column("author_id", Text, nullable=False),
     owner("session"),
     sa.Column("source_seq", sa.Integer, nullable=False),
+    # Saved in a thread of a shared chat. A thread may have fewer readers than its channel, so it stays there.
+    flag("thread_only"),
     sa.Index(None, "chat_id"),
     sa.Index(None, "session_id"),
 )
@@ -32,11 +35,12 @@ class Fact:
     text: str
     tokens: int
     author_id: str
-    """Empty if the summariser noticed it."""
 
 
 _FACT = (memories.c.id, memories.c.text, memories.c.tokens, memories.c.author_id)
-_in_chat = memories.c.chat_id == sa.bindparam("chat")
+_in_chat = (memories.c.chat_id == sa.bindparam("chat")) & (
+    ~memories.c.thread_only | (memories.c.session_id == sa.bindparam("session"))
+)
 _of_chat = sa.select(*_FACT).where(_in_chat).order_by(memories.c.id)
 _version = sa.select(mcp_listings.VERSION.label("version")).subquery()
 _beside_version = (
@@ -44,27 +48,35 @@ _beside_version = (
 )
 
 
-async def of_chat(connection: Connection, chat_id: int) -> Sequence[Fact]:
-    return [Fact(*row) for row in await connection.execute(_of_chat, {"chat": chat_id})]
+async def seen_from(connection: Connection, session: Session) -> Sequence[Fact]:
+    return [Fact(*row) for row in await connection.execute(_of_chat, {"chat": session.chat.id, "session": session.id})]
 
 
-async def with_listings_version(connection: Connection, chat_id: int) -> tuple[Sequence[Fact], str]:
+async def with_listings_version(connection: Connection, session: Session) -> tuple[Sequence[Fact], str]:
     """A chat's facts and `mcp_listings.VERSION`. Every turn needs both, so they share a statement."""
-    rows = (await connection.execute(_beside_version, {"chat": chat_id})).all()
+    rows = (await connection.execute(_beside_version, {"chat": session.chat.id, "session": session.id})).all()
     return [Fact(*row[1:]) for row in rows if row.id is not None], rows[0].version
 
 
-async def lock(transaction: Connection, chat_id: int) -> Sequence[Fact]:
+async def lock(transaction: Connection, session: Session) -> Sequence[Fact]:
     """A chat's facts, to which nobody else adds until the transaction ends."""
-    await transaction.execute(sa.select(chats.c.id).where(chats.c.id == chat_id).with_for_update(key_share=True))
-    return await of_chat(transaction, chat_id)
+    await transaction.execute(
+        sa.select(chats.c.id).where(chats.c.id == session.chat.id).with_for_update(key_share=True)
+    )
+    return await seen_from(transaction, session)
 
 
 async def add(
-    connection: Connection, chat_id: int, text: str, tokens: int, *, author_id: str, session_id: int, source_seq: int
+    connection: Connection, session: Session, text: str, tokens: int, *, author_id: str, source_seq: int
 ) -> Fact:
     new = memories.insert().values(
-        chat_id=chat_id, text=text, tokens=tokens, author_id=author_id, session_id=session_id, source_seq=source_seq
+        chat_id=session.chat.id,
+        text=text,
+        tokens=tokens,
+        author_id=author_id,
+        session_id=session.id,
+        source_seq=source_seq,
+        thread_only=session.address.shared and bool(session.address.thread),
     )
     return Fact(*(await connection.execute(new.returning(*_FACT))).one())
 

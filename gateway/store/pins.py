@@ -24,15 +24,15 @@ pins = sa.Table(
 )
 
 _row = pins.c
-_standing = (
+_in_force = (
     sa.select(_row.text, _row.author_id, _row.author, _row.personal, _row.source, _row.id)
     .where(_row.session_id == sa.bindparam("session"), ~_row.withdrawn)
     .order_by(_row.id)
 )
 
 
-async def standing(connection: Connection, session_id: int) -> Sequence[Pin]:
-    return [Pin(*row) for row in await connection.execute(_standing, {"session": session_id})]
+async def in_force(connection: Connection, session_id: int) -> Sequence[Pin]:
+    return [Pin(*row) for row in await connection.execute(_in_force, {"session": session_id})]
 
 
 async def lock(transaction: Connection, session_id: int) -> None:
@@ -45,8 +45,8 @@ async def add(connection: Connection, session_id: int, pin: Pin) -> None:
     await connection.execute(pins.insert().values(session_id=session_id, source=pin.source, **values))
 
 
-async def ever_pinned(connection: Connection, session_id: int, pin: Pin) -> bool:
-    same = (_row.text == pin.text) | (_row.source == pin.source)
+async def ever_pinned(connection: Connection, session_id: int, text: str, source: int) -> bool:
+    same = (_row.text == text) | (_row.source == source)
     return bool(await connection.scalar(sa.select(sa.exists().where(_row.session_id == session_id, same))))
 
 

@@ -35,6 +35,11 @@ class Text(sa.TypeDecorator[str]):
         return None if value is None else storable(value)
 
 
+def _as_json(value: object) -> object:
+    """Pydantic's own JSON mode would refuse a lone surrogate, so the sets and times that `json` lacks are done here."""
+    return sorted(value) if isinstance(value, frozenset) else str(value)
+
+
 class Stored(sa.TypeDecorator[T], Generic[T]):
     """A domain value, as JSON text that queries never look into."""
 
@@ -50,7 +55,7 @@ class Stored(sa.TypeDecorator[T], Generic[T]):
         if value is None:
             return None
         plain = self._adapter.dump_python(value, exclude_defaults=True)
-        return storable(json.dumps(plain, ensure_ascii=False, separators=(",", ":"), default=str))
+        return storable(json.dumps(plain, ensure_ascii=False, separators=(",", ":"), default=_as_json))
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> T | None:
         return None if value is None else self._adapter.validate_json(value)

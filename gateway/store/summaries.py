@@ -11,7 +11,8 @@ from gateway.store.database import Connection
 from gateway.store.schema import Instant, Text, counter, metadata, moment, owner, serial_id
 from gateway.store.sessions import sessions
 
-CLAIM_TERM = timedelta(minutes=5)
+CLAIM_TERM = timedelta(seconds=12)
+"""From its last renewal, so that a turn which waits for a dead worker's span has time to write it itself."""
 FIRST_PAUSE = timedelta(seconds=5)
 """After a failure. It doubles with each further one, to about an hour and a half."""
 
@@ -96,13 +97,24 @@ async def claim(transaction: Connection, session: Session, summary: Summary, sou
     return claim_id
 
 
-async def fulfil(transaction: Connection, session_id: int, claim_id: int, summary: Summary) -> bool:
-    """Store the text. False if the claim is gone, as it is once any of its sources has been erased."""
+async def renew(connection: Connection, claim_id: int) -> None:
+    claimed = summaries.update().where(_row.id == claim_id, _row.status == "claimed")
+    await connection.execute(claimed.values(lapses_at=sa.func.now() + CLAIM_TERM))
+
+
+async def fulfil(transaction: Connection, session: Session, claim_id: int, summary: Summary) -> bool:
+    """Store the text, and hold off any erasure until the transaction ends.
+
+    False if a source has been erased, which takes the claim with it, or a new conversation has begun.
+    """
+    same = sa.select(sessions.c.id).where(sessions.c.id == session.id, sessions.c.start_seq == session.start_seq)
+    if await transaction.scalar(same.with_for_update(read=True)) is None:
+        return False
     written = {"text": summary.text, "tokens": summary.tokens, "status": "written", "lapses_at": None}
     if not (await transaction.execute(summaries.update().where(_row.id == claim_id).values(written))).rowcount:
         return False
     if summary.kind == "state":
-        within = (_row.session_id == session_id, _row.first >= summary.first, _row.last <= summary.last)
+        within = (_row.session_id == session.id, _row.first >= summary.first, _row.last <= summary.last)
         await transaction.execute(summaries.delete().where(*within, _row.kind == "state", _row.id != claim_id))
     return True
 

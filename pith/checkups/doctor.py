@@ -15,7 +15,7 @@ from pith.checkups.finding import Finding
 from pith.services import private_services
 from pith.wiring import on_database
 from workers.models import spec
-from workers.standing import instructions
+from workers.preamble import instructions
 
 
 def examine(home: Path) -> Generator[Finding]:

@@ -153,7 +153,9 @@ async def unsent(ground):
 
 async def dump(ground):
     """Every row of every table, as text."""
-    return "".join([str(found) for t in every_table().sorted_tables if (found := await rows(ground, t.select()))])
+    return "".join(
+        [str(list(map(tuple, found))) for t in every_table().sorted_tables if (found := await rows(ground, t.select()))]
+    )
 
 
 def jobs(ground):

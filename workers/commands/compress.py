@@ -57,7 +57,7 @@ async def _undo(lease: Lease, compaction: Compaction) -> str:
         cut = await cuts.get(connection, session.id, now.cut.undo_to)
         kept = await transcript.picked(connection, session.id, cut.kept)
     entries = (*kept, *await histories.read(db, session.id, cut.tail_from, session.last_seq))
-    restored = History(cut, entries).recut(replace(compaction.standing.applied_to(cut), reason="undo"))
+    restored = History(cut, entries).recut(replace(compaction.preamble.applied_to(cut), reason="undo"))
     if restored.tokens >= compaction.limits.hard_line:
         size, line = round(restored.tokens * compaction.sizing.gauge.ratio), compaction.sizing.limits.hard_line
         raise Problem(f"That cannot be undone: it would be {size:,} tokens, and the hard line is {line:,}.")

@@ -4,8 +4,8 @@ from gateway.domain.command import Command
 from workers.commands.handler import Call, Instant
 from workers.context.breakdown import breakdown
 from workers.context.view import History
+from workers.preamble import preamble_of
 from workers.sizing import Sizing, sizing_of
-from workers.standing import standing_of
 
 _BAR = 24
 
@@ -15,7 +15,7 @@ async def context(call: Call) -> str:
     sizing = await sizing_of(runtime, session)
     history = await runtime.histories.load(runtime.db, session)
     if not history.cut.prefix.sections:  # nothing has been sent yet
-        history = history.under((await standing_of(runtime, session, sizing.model.window)).applied_to(history.cut))
+        history = history.under((await preamble_of(runtime, session, sizing.model.window)).applied_to(history.cut))
     size, window = sizing.gauge.size(history.tokens), sizing.limits.window
     filled = min(_BAR, -(-size * _BAR // window))
     rows = [f"{part:<12}{round(tokens * size / history.tokens):>9,}" for part, tokens in breakdown(history).items()]

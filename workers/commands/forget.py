@@ -29,7 +29,7 @@ async def forget(call: Call, lease: Lease) -> Answer | None:
         await erasure.erase_author(lease, call.speaker.id)
         if asked == _QUIETLY:
             return None
-        await _ask_other_threads(call, lease)
+        await _ask_other_threads(call)
         return "Erased your messages in this chat, with my answers to them and your pins, files and memory."
     return "Nothing was erased." if asked == _CANCEL.command else _question(call)
 
@@ -43,7 +43,7 @@ def _question(call: Call) -> Reply:
     return Reply("What should I erase from my records? It cannot be undone.", buttons=buttons)
 
 
-async def _ask_other_threads(call: Call, lease: Lease) -> None:
+async def _ask_other_threads(call: Call) -> None:
     """Each thread has a lease of its own, so each gets the command. The sweeper wakes them."""
     async with call.runtime.db.connect() as connection:
         threads = await sessions.of_chat(connection, call.session.chat.id)
@@ -51,7 +51,7 @@ async def _ask_other_threads(call: Call, lease: Lease) -> None:
             if thread.id != call.session.id:
                 message = replace(call.message, address=thread.address, command=_QUIETLY, ticket="")
                 await inbox.add(
-                    connection, thread.id, f"forget:{call.session.id}:{lease.session.revision}", message, "waiting"
+                    connection, thread.id, f"forget:{call.session.id}:{call.session.fence}", message, "waiting"
                 )
 
 

@@ -14,7 +14,7 @@ _REMOVE = re.compile(r"(?:remove|delete|forget)((?:[\s,#]+[0-9]{1,18}\.?)+)")
 async def memory(call: Call) -> str:
     session, asked = call.session, call.argument.lower()
     async with call.runtime.db.connect() as connection:
-        facts = await memories.of_chat(connection, session.chat.id)
+        facts = await memories.seen_from(connection, session)
         if asked in ("", "list"):
             if not facts:
                 return "This chat's memory is empty."

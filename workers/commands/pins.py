@@ -11,7 +11,8 @@ async def pin(call: Call) -> str:
     if not call.argument:
         raise Problem("Say what to pin, as in `/pin always answer in Spanish`.")
     budget = (await sizing_of(call.runtime, call.session)).limits.pins
-    await pins.add(call.runtime.db, call.session, call.speaker, call.argument, budget)
+    async with call.runtime.db.transaction() as transaction:
+        await pins.add(transaction, call.session, call.speaker, call.argument, budget)
     return "Pinned. It stays in front of me, word for word, until /unpin."
 
 
@@ -21,7 +22,7 @@ async def unpin(call: Call) -> str:
 
 
 async def list_pins(call: Call) -> str:
-    found = await pins.standing(call.runtime.db, call.session)
+    found = await pins.in_force(call.runtime.db, call.session)
     return "\n".join(f"{n}. {pins.line(pin)}" for n, pin in enumerate(found, start=1)) or "Nothing is pinned."
 
 

@@ -45,12 +45,11 @@ class Plan:
                 tail_from=tail_from,
                 pruned_through=max(self.history.cut.pruned_through, self.tail_from - 1),
                 clip=self.clip,
+                withheld=frozenset(
+                    seq for seq in self.history.cut.withheld if seq >= tail_from or seq in self.must_stay
+                ),
             )
         )
-
-    @property
-    def has_middle(self) -> bool:
-        return any(self.history.cut.tail_from <= e.seq < self.tail_from for e in self.history.entries)
 
 
 def plan_for(history: History, prefix: Prefix, pin_tokens: int, limits: Limits, start_seq: int, said: int) -> Plan:

@@ -10,6 +10,7 @@ from typing import Literal
 from gateway.domain.entry import Entry
 from gateway.domain.prompt import ToolCall
 from gateway.domain.session import Turn
+from workers.context.view import History
 
 MOST_REPEATS = 6
 """Of one call with one result, in the last `_RECENT` steps."""
@@ -69,6 +70,18 @@ def reason_to_pause(turn: Turn, entries: Sequence[Entry], max_steps: int | Liter
     if outcomes and max(outcomes.values()) >= MOST_REPEATS:
         return "because I kept making the same tool call and getting the same result"
     return None
+
+
+def unvouched(history: History, accepted_through: int, turn: int) -> frozenset[int]:
+    """What users and tools have added since the provider last took a request, but for this turn's own requests."""
+    return frozenset(
+        entry.seq
+        for entry in history.entries
+        if entry.seq > accepted_through
+        and entry.role != "assistant"
+        and not (entry.is_request and entry.turn == turn)
+        and entry.seq not in history.cut.withheld
+    )
 
 
 def steps_of(entries: Sequence[Entry]) -> list[list[tuple[ToolCall, Entry]]]:

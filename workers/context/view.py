@@ -19,6 +19,7 @@ ASIDE_TOKENS = 16
 """A line with the date, or the note that a kept request has been answered."""
 
 _NOTED = AssistantMessage("Noted.")
+_WITHHELD = "[left out, because the provider refused it]"
 _ANSWERED = AssistantMessage("(Answered at the time.)")
 
 
@@ -38,7 +39,9 @@ class History:
     def recut(self, cut: Cut) -> "History":
         """`under` a cut that is being made now."""
         made_at = max(self.cut.made_at, self.entries[-1].seq if self.entries else 0)
-        return self.under(replace(cut, made_at=made_at, live_from=self.live_from))
+        yet_to_be_told = bool(self.entries and not self.entries[-1].news)
+        news_from = made_at if yet_to_be_told else made_at + 1
+        return self.under(replace(cut, made_at=made_at, live_from=self.live_from, news_from=news_from))
 
     @cached_property
     def live_from(self) -> int:
@@ -54,12 +57,20 @@ class History:
             return "pruned"
         return "whole" if live else "brief"
 
+    def news(self, entry: Entry) -> str:
+        return entry.news if entry.seq >= self.cut.news_from else ""
+
     def shown(self, entry: Entry) -> Shown:
+        if entry.seq in self.cut.withheld:
+            return Shown(entry.lead + _WITHHELD)
         limit = self._clip(entry)
-        return show(entry, self.form(entry)) if limit is None else clipped(entry, limit)
+        shown = show(entry, self.form(entry)) if limit is None else clipped(entry, limit)
+        return replace(shown, text=f"{entry.news}\n{shown.text}") if entry.news and self.news(entry) else shown
 
     def cost(self, entry: Entry) -> int:
-        return self._stored_cost(entry) if self._clip(entry) is None else weigh(self.shown(entry))
+        if self._clip(entry) is not None or entry.seq in self.cut.withheld:
+            return weigh(self.shown(entry))
+        return self._stored_cost(entry) + (entry.news_tokens if entry.seq >= self.cut.news_from else 0)
 
     def _stored_cost(self, entry: Entry) -> int:
         form = self.form(entry)

@@ -48,6 +48,11 @@ class Completion:
     stop: Literal["done", "length", "refusal"] = "done"
     usage: Usage | None = None
 
+    @property
+    def fresh_tokens(self) -> int:
+        """What was read uncached, and written."""
+        return self.usage.input - self.usage.cache_read + self.usage.output if self.usage else 0
+
 
 class ModelError(Problem):
     """The call failed, and the same call would fail again."""

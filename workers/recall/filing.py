@@ -28,7 +28,7 @@ _TABLE_HEAD = re.compile(r"^(?:[^\n\d|,\t]{0,40}+[|,\t]){2,30}+[^\n\d]{0,40}+$",
 
 
 def is_indexed(entry: Entry) -> bool:
-    return not entry.skill and not (entry.role == "tool" and entry.sources)
+    return not entry.skill and not (entry.role == "tool" and any(seq > 0 for seq in entry.sources))
 
 
 def file_entries(

@@ -74,7 +74,10 @@ async def _work(scope: SubagentScope, sizing: Sizing, task: str, number: int) ->
         if not completion.calls:
             return completion.text
         entry, vetted = step.record(completion, history.entries[-1].seq + 1, turn.seq, history)
-        history, turn = history.plus(entry), replace(turn, steps=turn.steps + 1)
+        history, turn = (
+            history.plus(entry),
+            replace(turn, steps=turn.steps + 1, spent_tokens=turn.spent_tokens + completion.fresh_tokens),
+        )
         page = sizing.page_limits.result_page(len(vetted))
         async with step.running(replace(scope, page_tokens=page), vetted) as tasks:
             for seq, (each, running) in enumerate(zip(vetted, tasks, strict=True), start=entry.seq + 1):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Literal
 
+from gateway.domain.entry import FILES
 from gateway.domain.problem import Problem
 from gateway.domain.reply import Reply
 from gateway.store import files, outbox
@@ -38,9 +39,11 @@ async def _run(scope: Scope, request: Request) -> Result:
             return Result("\n".join(f"{name} ({info.size:,} bytes)" for name, info in found.items()) or "No files.")
         case "read":
             whole = await _text_of(await folder.read(path))
-            return Result(await asyncio.to_thread(_page, whole, max(request.line or 1, 1), scope.page_tokens))
+            return Result(
+                await asyncio.to_thread(_page, whole, max(request.line or 1, 1), scope.page_tokens), sources=(FILES,)
+            )
         case "search" if text:
-            return Result(await _search(scope, _under(await folder.listing(), path), text))
+            return Result(await _search(scope, _under(await folder.listing(), path), text), sources=(FILES,))
         case "write" if text is not None:
             await folder.write(path, text.encode())
             return Result(f"Wrote {path}.")

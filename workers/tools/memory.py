@@ -9,7 +9,7 @@ from gateway.domain.cut import Section
 from gateway.domain.problem import Problem
 from gateway.domain.session import Session
 from gateway.store import memories
-from gateway.store.database import Connection, Database
+from gateway.store.database import Connection
 from gateway.store.memories import Fact
 from workers.context.markers import defuse, plain_name
 from workers.context.redact import redact
@@ -49,19 +49,15 @@ def used(facts: Sequence[Fact]) -> int:
     return sum(fact.tokens for fact in facts)
 
 
-async def remember(db: Database, session: Session, facts: Sequence[str], source_seq: int) -> None:
-    """Save facts that the summariser noticed, as far as they are new and fit."""
-    if facts:
-        async with db.transaction() as transaction:
-            known = list(await memories.lock(transaction, session.chat.id))
-            for text in facts:
-                with suppress(Problem):
-                    await _save(transaction, session, known, text, None, source_seq)
+async def remember(transaction: Connection, session: Session, text: str, author: Speaker, source_seq: int) -> None:
+    """Save a fact that the summariser noticed, if it is new and fits."""
+    with suppress(Problem):
+        await _save(transaction, session, await memories.lock(transaction, session), text, author, source_seq)
 
 
 async def forget(connection: Connection, session: Session, speaker: Speaker, numbers: Sequence[int]) -> None:
     """Remove all of these facts or none. In a shared chat a member may remove only their own."""
-    facts = {fact.id: fact for fact in await memories.of_chat(connection, session.chat.id)}
+    facts = {fact.id: fact for fact in await memories.seen_from(connection, session)}
     for number in numbers:
         if number not in facts:
             raise Problem(f"This chat's memory has no fact {number}.")
@@ -79,7 +75,7 @@ async def _change(scope: Scope, change: Change) -> Result:
     if not (change.save or change.remove):
         raise Problem("Give a fact to save, or the numbers of facts to remove.")
     async with scope.runtime.db.transaction() as transaction:
-        known = [fact for fact in await memories.lock(transaction, session.chat.id) if fact.id not in change.remove]
+        known = [fact for fact in await memories.lock(transaction, session) if fact.id not in change.remove]
         if change.remove:
             await forget(transaction, session, scope.requester, change.remove)
             done.append("Removed.")
@@ -91,9 +87,9 @@ async def _change(scope: Scope, change: Change) -> Result:
 
 
 async def _save(
-    transaction: Connection, session: Session, known: list[Fact], text: str, author: Speaker | None, source_seq: int
+    transaction: Connection, session: Session, known: Sequence[Fact], text: str, author: Speaker, source_seq: int
 ) -> Fact:
-    """Add a fact to the store and to `known`, unless it is there already."""
+    """Add a fact, unless it is there already."""
     if len(text) > MAX_FACT:
         raise Problem(f"A fact may be at most {MAX_FACT} characters long.")
     if not _words(text):
@@ -102,17 +98,12 @@ async def _save(
     if same := next((fact for fact in known if _words(fact.text) == _words(text)), None):
         return same
     # One member's claim must not read as the whole group's.
-    signature = f" (from {plain_name(author.name)})" if author and session.address.shared else ""
+    signature = f" (from {plain_name(author.name)})" if session.address.shared else ""
     line = " ".join(f"{text}{signature}".split())
     tokens = count(line) + LINE_TOKENS
     if used(known) + tokens > MEMORY_TOKENS:
         raise Problem("Memory is full. Remove or merge facts first.")
-    author_id = author.id if author else ""
-    fact = await memories.add(
-        transaction, session.chat.id, line, tokens, author_id=author_id, session_id=session.id, source_seq=source_seq
-    )
-    known.append(fact)
-    return fact
+    return await memories.add(transaction, session, line, tokens, author_id=author.id, source_seq=source_seq)
 
 
 def _words(fact: str) -> list[str]:

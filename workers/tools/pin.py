@@ -25,7 +25,8 @@ async def _pin(scope: Scope, quote: Quote) -> Result:
     if source is None:
         raise Problem("Those are not the requester's exact words.")
     budget = (await sizing_of(runtime, session)).limits.pins
-    await pins.add(runtime.db, session, scope.requester, quote.words, budget, source.seq)
+    async with runtime.db.transaction() as transaction:
+        await pins.add(transaction, session, scope.requester, quote.words, budget, source.seq)
     return Result("Pinned.")
 
 

@@ -1,5 +1,6 @@
 """The `search_docs` tool: the hits in the operator's documents and this chat's files, and nothing else of them."""
 
+from gateway.domain.entry import FILES
 from workers.documents.search import search
 from workers.tools.rights import is_open
 from workers.tools.tool import Arguments, Result, Scope, Tool
@@ -17,7 +18,7 @@ async def search_docs(scope: Scope, arguments: SearchDocs) -> Result:
     hits = await search(scope.runtime.db, scope.session.id, arguments.query, library, budget)
     if hits is None:
         return Result("No documents are open to this chat.")
-    return Result(hits or "Nothing found. Try other words.")
+    return Result(hits or "Nothing found. Try other words.", sources=(FILES,))
 
 
 TOOL = Tool("search_docs", "Search documents and this chat's files by keywords.", SearchDocs, search_docs, priority=3)

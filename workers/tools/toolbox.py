@@ -71,7 +71,7 @@ class Toolbox:
 
     async def offer(self, session: Session, window: int) -> Offer:
         async with self._db.connect() as connection:
-            facts, version = await memories.with_listings_version(connection, session.chat.id)
+            facts, version = await memories.with_listings_version(connection, session)
         if version != self._servers.version:
             await self._servers.read(version)
         skills = await self.shelf.current()

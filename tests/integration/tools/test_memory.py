@@ -31,14 +31,14 @@ async def test_a_fact_is_its_own_chats_in_every_thread_and_no_other_chats(tools,
 async def test_a_fact_is_redacted_saved_once_and_traced_to_its_turn(ada, db):
     session = replace(ada.scope.session, last_seq=12)
     await ada.but(session=session).text("memory", save="The wifi password is hunter2222.")
-    await remember(
-        db, session, ["the wifi  password is hunter2222", "Ada lives in Leeds.", "ada lives in leeds", " "], 9
-    )
+    async with db.transaction() as transaction:
+        for fact in ("the wifi  password is hunter2222", "Ada lives in Leeds.", "ada lives in leeds", " "):
+            await remember(transaction, session, fact, ada.scope.requester, 9)
     async with db.connect() as connection:
         rows = (await connection.execute(memories.select().order_by(memories.c.id))).all()
     assert [(row.text, row.author_id, row.session_id, row.source_seq) for row in rows] == [
         ("The wifi password is [REDACTED].", "1", session.id, 12),
-        ("Ada lives in Leeds.", "", session.id, 9),
+        ("Ada lives in Leeds.", "1", session.id, 9),
     ]
 
 
@@ -47,7 +47,9 @@ async def test_memory_is_bounded_even_in_a_race_and_nothing_is_evicted(ada, db):
     results = await asyncio.gather(*(ada.call("memory", save=f"Fact {n}:" + " word" * 60) for n in range(25)))
     assert "Memory is full. Remove or merge facts first." in {result.text for result in results}
     full = await facts(ada)
-    await remember(db, ada.scope.session, ["Another" + " word" * 70, "x" * 500], 1)
+    async with db.transaction() as transaction:
+        for fact in ("Another" + " word" * 70, "x" * 500):
+            await remember(transaction, ada.scope.session, fact, ada.scope.requester, 1)
     assert await facts(ada) == full
     assert full[0] == "1. The first fact."
     [section] = (await ada.offer()).sections

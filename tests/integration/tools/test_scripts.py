@@ -6,6 +6,7 @@ from textwrap import dedent
 
 import pytest
 
+from gateway.domain.entry import FILES
 from tests.simulators.mcp_server import McpServer, tool
 from workers.tools import web_fetch
 from workers.tools.sandbox import script
@@ -91,7 +92,7 @@ async def test_its_result_carries_the_sources_of_all_that_it_read(open_worker, m
     monkeypatch.setattr(web_fetch, "TOOL", replace(web_fetch.TOOL, run=quote))
     async with open_worker() as tools:
         result = await (await tools.seat()).call("execute_code", code="web_fetch('9'); web_fetch('3'); 1 / 0")
-    assert (result.failed, result.sources) == (True, (3, 7, 9))
+    assert (result.failed, result.sources) == (True, (FILES, 3, 7, 9))
 
 
 async def test_an_error_comes_with_its_line_and_loses_nothing_done_before(ada):

@@ -112,3 +112,63 @@ async def test_an_export_has_every_message_and_no_credential(world):
     assert name == "conversation.jsonl"
     assert [json.loads(line)["role"] for line in content.splitlines()] == ["user", "assistant"]
     assert b"a1B2c3D4" not in content
+
+
+async def test_forget_reaches_every_thread_for_one_member_after_another(world):
+    topic = world.group.topic(7)
+    async with world.running():
+        for user in (20, 21):
+            await world.ask(f"my code is xyzzy-{user}", topic, user=user)
+        for user in (20, 21):
+            await forget(world, "Erase my messages", user)
+        await world.settled()
+        assert "xyzzy" not in await dump(world.ground)
+
+
+async def test_forget_reaches_a_pin_a_quoted_reply_and_a_document_in_another_members_turn(world):
+    world.answer = in_order(
+        Say("xyzzy-1, noted"), Say("OK."), Say(calls=[("search_docs", {"query": "safe"})]), Say("OK.")
+    )
+    async with world.running():
+        await world.ask("my code is xyzzy-1", world.group, user=MEMBER)
+        echo = world.group.messages[-1]
+        world.group.document("notes.txt", b"The safe opens with xyzzy-2.", "keep this", user=MEMBER)
+        await world.reply(world.group)
+        await world.ask("/pin call me xyzzy-3", world.group, user=MEMBER)
+        await world.ask("what about the safe?", world.group, user=MODERATOR, reply_to=echo)
+        theirs = "".join(message.text for message in world.asked[-1].messages[4:])
+        assert all(f"xyzzy-{n}" in theirs for n in (1, 2, 3))
+
+        await forget(world, "Erase my messages", MEMBER)
+        assert "xyzzy" not in await dump(world.ground)
+        await world.ask("and now?", world.group, user=MODERATOR)
+    assert "what about the safe?" in world.asked[-1].text
+    assert "xyzzy" not in world.asked[-1].text
+
+
+async def test_a_member_who_opted_out_is_not_kept_through_others_replies(world):
+    async with world.running():
+        await world.ask("/privacy out", world.group, user=MEMBER)
+        said = world.group.say("xyzzy", user=MEMBER, mention=False)
+        world.group.say("really?", user=MODERATOR, mention=False, reply_to=said)
+        await world.ask("hello", world.group, user=MODERATOR)
+        assert "xyzzy" not in await dump(world.ground)
+
+
+async def test_a_summary_in_flight_pins_nothing_into_the_next_conversation(world):
+    started_afresh = asyncio.Event()
+
+    async def pinning(request):
+        await started_afresh.wait()
+        return Say('Goal: talk.\n<pin id="1">always answer in Spanish</pin>')
+
+    world.summarise = pinning
+    async with world.running():
+        await world.ask("always answer in Spanish")
+        while not world.summarised:
+            await world.ask(filler(900))
+        await world.ask("/new")
+        started_afresh.set()
+        await until(lambda: any(entry.get("purpose") == "summary" for entry in world.logs))
+        await world.ask("hello")
+        assert await world.ask("/pins") == "Nothing is pinned."

@@ -82,3 +82,25 @@ async def test_a_compacted_skill_is_in_no_summary_or_recall_and_loads_again_in_f
         await world.ask("how do I stir the pot?")
     assert not any("widdershins" in request.text for request in [*world.summarised, world.asked[-2]])
     assert BODY.strip() in world.asked[-1].text
+
+
+async def test_a_pin_that_is_withdrawn_before_any_cut_leaves_the_prompt(world):
+    async with world.running():
+        await world.ask("hello")
+        await world.ask("/pin always answer in Spanish")
+        await world.ask("one")
+        assert "Spanish" in world.asked[-1].messages[-1].text
+        await world.ask("/unpin 1")
+        await world.ask("two")
+    assert "Spanish" not in world.asked[-1].text
+
+
+async def test_a_fact_from_a_thread_stays_there_and_one_from_the_channel_reaches_its_threads(world):
+    topic = world.group.topic(7)
+    async with world.running():
+        for chat, fact in ((topic, "bo is to be banned"), (world.group, "we meet on Fridays")):
+            world.answer = in_order(Say(calls=[("memory", {"save": fact})]), Say("OK."))
+            await world.ask("remember that", chat, user=MODERATOR)
+        in_channel, in_thread = [await world.ask("/memory", chat, user=MEMBER) for chat in (world.group, topic)]
+    assert ("banned" in in_channel, "Fridays" in in_channel) == (False, True)
+    assert ("banned" in in_thread, "Fridays" in in_thread) == (True, True)

@@ -220,3 +220,23 @@ async def test_nul_and_lone_surrogates_from_a_tool_or_the_model_are_stored_and_r
         assert await world.ask("e\x00f\ud800") == "c\ufffdd"
         assert await world.ask("again") == "c\ufffdd"
     assert not world.sim.refused
+
+
+async def test_a_message_that_the_provider_refuses_does_not_fail_every_later_turn(world):
+    world.answer = lambda request: Fail(400, "Content filter.") if "forbidden" in request.text else Say("OK.")
+    async with world.running():
+        await world.ask("hello", world.group, user=MODERATOR)
+        world.group.say("something forbidden", user=MEMBER, mention=False)
+        assert await world.ask("an innocent question", world.group, user=MODERATOR) == "OK."
+        assert "refused the request" in await world.ask("a forbidden question", world.group, user=MEMBER)
+        assert await world.ask("another", world.group, user=MODERATOR) == "OK."
+    assert "an innocent question" in world.asked[-1].text
+
+
+async def test_a_refusal_that_is_no_messages_fault_hides_nothing(world):
+    world.answer = in_order(Fail(400), Fail(400), Say("OK."))
+    async with world.running():
+        world.group.say("worth knowing", user=MEMBER, mention=False)
+        assert "refused" in await world.ask("hello", world.group, user=MODERATOR)
+        assert await world.ask("again", world.group, user=MODERATOR) == "OK."
+    assert "worth knowing" in world.asked[-1].text

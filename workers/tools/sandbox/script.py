@@ -20,6 +20,7 @@ from pydantic_monty import (
     ResourceLimits,
 )
 
+from gateway.domain.entry import FILES
 from gateway.domain.problem import Problem
 from gateway.domain.prompt import ToolCall
 from workers.tools import execute_code, skill, tool_search
@@ -50,7 +51,7 @@ class Script:
         specs = (*self._toolbox.usable(scope), *tool_search.bundle(()).specs)
         self._functions = {spec.name.replace("-", "_"): spec for spec in specs}
         self._calls = 0
-        self._sources: set[int] = set()
+        self._sources = {FILES}
         self._printed: list[str] = []
         self._room = MAX_OUTPUT
 
