@@ -20,7 +20,7 @@ from tests.simulators.model.chat import OWN_PARAMETERS
 from tests.simulators.telegram import Chat, TelegramSimulator
 
 PATIENCE = 180
-"""Seconds for a start, a stop or a reply."""
+"""Seconds for a start or a stop, and that may pass with no reply in any chat."""
 _LOOKS, _BETWEEN_LOOKS = 4, 0.003
 _TAG = re.compile(r"</?\w+>")
 
@@ -28,7 +28,7 @@ _TAG = re.compile(r"</?\w+>")
 class Stage:
     def __init__(self, system: System, folder: Path, clock: Clock, model: Model, telegram: TelegramSimulator) -> None:
         self.system, self.folder, self.clock, self.model, self.telegram = system, folder, clock, model, telegram
-        self.answered = 0
+        self.answered, self._answered_at = 0, 0.0
         self._process: asyncio.subprocess.Process
 
     async def start(self, launch: Launch | None = None) -> float:
@@ -68,7 +68,7 @@ class Stage:
                 if fresh and wanted in letters(_TAG.sub("", message.text)):
                     exchange.shown = message.changed_at
         self.model.open.remove(exchange)
-        self.answered += 1
+        self.answered, self._answered_at = self.answered + 1, exchange.shown
         return exchange
 
     async def settle(self) -> None:
@@ -103,7 +103,7 @@ class Stage:
     ) -> None:
         while not event.is_set():
             self.model.expect_no_strays()
-            if self._process.returncode is not None or time.monotonic() > began + PATIENCE:
+            if self._process.returncode is not None or time.monotonic() > max(began, self._answered_at) + PATIENCE:
                 last = f" Its last message was {chat.messages[-1].text[:200]!r}." if chat and chat.messages else ""
                 raise Problem(f"It {failure}.{last}")
             with suppress(TimeoutError):

@@ -16,6 +16,7 @@ from bench.peers.systems import GROUP, OWNER, System
 from gateway.domain.problem import Problem
 
 Figures = dict[str, object]
+CROWD = range(1001, 1201)
 
 
 async def long_session(system: System, folder: Path) -> Figures:
@@ -110,7 +111,7 @@ async def throughput(system: System, folder: Path) -> Figures:
 
     One turn goes first, uncounted, so that what a system loads on first use is loaded. CPU runs until it is at rest.
     """
-    chats = {user: conversations.quick_chat(f"chat {user}", 5) for user in range(1001, 1201)}
+    chats = {user: conversations.quick_chat(f"chat {user}", 5) for user in CROWD}
     async with staged(system, folder, users=(OWNER, *chats), model_delay=1) as stage:
 
         async def talk(user: int) -> list[Exchange]:
