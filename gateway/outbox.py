@@ -29,7 +29,7 @@ ATTEMPTS = 3
 SET_ASIDE_NOTICE = "I wrote a reply here, but could not send it."
 FILE_GONE_NOTE = "*The file that goes with this has been erased meanwhile.*"
 
-_QUICK = 1500  # characters of any Markdown that can be laid out without holding up the loop
+_QUICK = 500  # characters of any Markdown that can be laid out without holding up the loop
 
 log = structlog.get_logger()
 

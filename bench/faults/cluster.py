@@ -38,7 +38,12 @@ class Process:
             with self.log.open("ab") as output:
                 offset = output.tell()
                 self.child = subprocess.Popen(
-                    self._command, env=self._environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+                    self._command,
+                    env=self._environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    start_new_session=True,
                 )
             with self.log.open("rb") as output:
                 while self.child.poll() is None:
