@@ -170,6 +170,7 @@ def upgrade() -> None:
         "approvals",
         sa.Column("token", sa.Text(), nullable=False),
         sa.Column("session_id", sa.BigInteger(), nullable=False),
+        sa.Column("only", sa.Text(), nullable=False),
         sa.Column("granted", sa.Boolean(), nullable=True),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(
@@ -369,7 +370,6 @@ def upgrade() -> None:
         sa.Column("author", sa.Text(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("worth", sa.SmallInteger(), nullable=False),
-        sa.Column("corrected_by", sa.ARRAY(sa.Integer()), nullable=False),
         sa.Column("terms", sa.Text(), nullable=False),
         sa.Column("borrowed", sa.Text(), nullable=False),
         sa.Column("lenders", sa.ARRAY(sa.Integer()), nullable=False),
