@@ -6,6 +6,8 @@ import json
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import get_args
 
 from pydantic import JsonValue
@@ -15,6 +17,7 @@ from gateway.settings import editing, files
 from gateway.settings.masking import MASK, masked
 from gateway.settings.models import Provider
 from gateway.settings.shape import dotted, locate
+from pith.monitoring import roster
 from pith.services import locks
 
 
@@ -45,15 +48,37 @@ def change(key: str, value: str | None) -> None:
         locate(key)
     if value is None:
         value = _ask(key)
-    try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with locks.held(home):
-            (editing.set_secret if secret else editing.set_setting)(home, key, value)
-    except OSError as error:
-        raise Problem(f"Pith cannot write to {home}: {error.strerror}.") from None
+    with _writing(home):
+        (editing.set_secret if secret else editing.set_setting)(home, key, value)
     print(f"Saved {key} in {home / (files.SECRETS_FILE if secret else files.SETTINGS_FILE)}.")
     if secret:
         _warn_if_unused(files.variable(key))
+    _mention_restart(home)
+
+
+def unset(key: str) -> None:
+    home = files.default_home()
+    if _is_secret(key):
+        raise Problem(f"To remove a secret, delete its line from {home / files.SECRETS_FILE}.")
+    with _writing(home):
+        editing.unset_setting(home, key)
+    print(f"Removed {key} from {home / files.SETTINGS_FILE}.")
+    _mention_restart(home)
+
+
+@contextmanager
+def _writing(home: Path) -> Iterator[None]:
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with locks.held(home):
+            yield
+    except OSError as error:
+        raise Problem(f"Pith cannot write to {home}: {error.strerror}.") from None
+
+
+def _mention_restart(home: Path) -> None:
+    if roster.running(home):
+        print("Pith is running, and will use this once it is restarted.")
 
 
 def list_all(*, as_json: bool) -> None:

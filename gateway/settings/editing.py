@@ -33,6 +33,20 @@ def set_setting(home: Path, name: str, value: str) -> None:
     _write(path, after)
 
 
+def unset_setting(home: Path, name: str) -> None:
+    """Take a setting or a whole section out of the file, so that its default holds again."""
+    path = home / files.SETTINGS_FILE
+    keys, _ = locate(name)
+    before = files.read(path)
+    try:
+        document.written(before)  # so that what is not YAML is refused in our words
+        after = _edit(before, keys, None)
+        document.validate(document.written(after))
+    except Problem as problem:
+        raise Problem(f"{path} was not changed: {problem}.") from None
+    _write(path, after)
+
+
 def set_secret(home: Path, name: str, value: str) -> None:
     name = files.variable(name)
     quoted = value.strip().replace("\\", "\\\\").replace("'", "\\'")
@@ -64,12 +78,13 @@ def _with(tree: Written, keys: Keys, value: Written) -> Written:
     return section | {keys[0]: _with(section.get(keys[0]), keys[1:], value)}
 
 
-def _edit(text: str, keys: Keys, source: str) -> str:
+def _edit(text: str, keys: Keys, source: str | None) -> str:
+    """`None` removes the setting."""
     yaml = YAML()
     yaml.preserve_quotes = True
     with warnings.catch_warnings(action="ignore", category=YAMLWarning):
         loaded, indent, dash_offset = load_yaml_guess_indent(text, yaml=yaml)
-        value = yaml.load(source)
+        value = yaml.load(source or "")
     yaml.indent(mapping=dash_offset or indent, sequence=indent, offset=dash_offset)
     section = root = loaded if isinstance(loaded, dict) else {}
     for key in keys[:-1]:
@@ -77,7 +92,10 @@ def _edit(text: str, keys: Keys, source: str) -> str:
         if not isinstance(section.get(key), dict):
             section[key] = {}
         section = section[key]
-    section[_as_spelt(keys[-1], section)] = value
+    if source is not None:
+        section[_as_spelt(keys[-1], section)] = value
+    elif section.pop(_as_spelt(keys[-1], section), section) is section:
+        raise Problem(f"{dotted(keys)} is not in it")
     # A file with no settings has nothing for its comments to hang on.
     comments = [line for line in text.splitlines() if loaded is None and line.lstrip().startswith("#")]
     return "\n".join([*comments, _dump(yaml, root)])

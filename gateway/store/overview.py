@@ -14,8 +14,8 @@ from gateway.store.chats import chats
 from gateway.store.cuts import cuts
 from gateway.store.database import Connection
 from gateway.store.ledger import ledger
+from gateway.store.roster import HOLDS_SOMETHING, LAST_SAID
 from gateway.store.sessions import COLUMNS, from_row, sessions
-from gateway.store.transcript import entries
 
 Order = Literal["longest", "fullest", "newest"]
 
@@ -52,7 +52,8 @@ class Call:
 
 
 def _matching(text: str) -> sa.ColumnElement[bool]:
-    return chats.c.title.icontains(text, autoescape=True) | (chats.c.external_id == text) if text else sa.true()
+    named = chats.c.title.icontains(text, autoescape=True) | (chats.c.external_id == text)
+    return HOLDS_SOMETHING & named if text else HOLDS_SOMETHING
 
 
 async def count_sessions(connection: Connection, matching: str = "") -> int:
@@ -66,8 +67,9 @@ async def list_sessions(connection: Connection, matching: str, order: Order, ski
     ids = sa.select(sessions.c.id).select_from(sessions.join(chats) if matching else sessions)
     page = ids.where(_matching(matching)).order_by(*ranking).offset(skip).limit(most).correlate(None)
     compactions = sa.select(sa.func.count()).where(cuts.c.session_id == sessions.c.id, _COMPACTS)
-    last = sa.select(entries.c.at).where(entries.c.session_id == sessions.c.id, entries.c.seq == sessions.c.last_seq)
-    query = sa.select(*COLUMNS, compactions.label("compactions"), last.label("active_at")).join_from(sessions, chats)
+    query = sa.select(*COLUMNS, compactions.label("compactions"), LAST_SAID.label("active_at")).join_from(
+        sessions, chats
+    )
     rows = await connection.execute(query.where(sessions.c.id.in_(page)).order_by(*ranking))
     return [Listed(from_row(row), row["compactions"], row["active_at"]) for row in rows.mappings()]
 

@@ -34,17 +34,17 @@ class Listed:
 
 
 _its_entries = entries.c.session_id == sessions.c.id
-_last_said = sa.select(entries.c.at).where(_its_entries).order_by(entries.c.seq.desc()).limit(1).scalar_subquery()
-_active_at = sa.func.coalesce(_last_said, sessions.c.started_at)
+LAST_SAID = sa.select(entries.c.at).where(_its_entries).order_by(entries.c.seq.desc()).limit(1).scalar_subquery()
+_active_at = sa.func.coalesce(LAST_SAID, sessions.c.started_at)
 # An erased session keeps its row, by which the inbox knows a message that is delivered again.
-_holds_something = sa.exists().where(_its_entries) | (sessions.c.pending > 0)
+HOLDS_SOMETHING = sa.exists().where(_its_entries) | (sessions.c.pending > 0)
 _listed = sa.select(*COLUMNS, _active_at.label("active_at")).join_from(sessions, chats)
 _ORDERS = {"active": _active_at.desc(), "newest": sessions.c.id.desc(), "largest": sessions.c.said_tokens.desc()}
 
 
 async def page(connection: Connection, search: Search, skip: int, most: int) -> Sequence[Listed]:
     order = _ORDERS[search.order], sessions.c.id.desc()
-    chosen = sa.select(sessions.c.id).join_from(sessions, chats).where(_holds_something)
+    chosen = sa.select(sessions.c.id).join_from(sessions, chats).where(HOLDS_SOMETHING)
     if search.platform:
         chosen = chosen.where(chats.c.platform == search.platform)
     if search.words:
@@ -57,7 +57,7 @@ async def page(connection: Connection, search: Search, skip: int, most: int) -> 
 
 async def one(connection: Connection, session_id: int) -> Listed | None:
     """`None` if it holds nothing."""
-    found = await connection.execute(_listed.where(sessions.c.id == session_id, _holds_something))
+    found = await connection.execute(_listed.where(sessions.c.id == session_id, HOLDS_SOMETHING))
     return next((Listed(from_row(row), row["active_at"]) for row in found.mappings()), None)
 
 

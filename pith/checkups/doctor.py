@@ -9,7 +9,7 @@ from gateway.domain.problem import Problem
 from gateway.settings.files import load
 from gateway.settings.schema import Config
 from gateway.store.database import Database
-from pith.checkups import models, servers
+from pith.checkups import models, servers, tools
 from pith.checkups.bots import PLATFORMS
 from pith.checkups.finding import Finding
 from pith.services import private_services
@@ -28,6 +28,7 @@ def examine(home: Path) -> Generator[Finding]:
     yield Finding("settings", "ok", f"Read from {home}.")
     yield from _bots(config)
     yield from _models(config)
+    yield from (asyncio.run(tools.mcp_server(config, name)) for name in config.settings.mcp_servers)
     yield from _servers(config)
 
 

@@ -4,9 +4,10 @@ import io
 import os
 import signal
 import sys
-from typing import Literal
+from difflib import get_close_matches
+from typing import Annotated, Literal
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from gateway.domain.problem import Problem
 
@@ -54,7 +55,14 @@ def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
 
 
 @app.default
-def start() -> None:
+def start(*unknown: Annotated[str, Parameter(show=False)]) -> None:
+    if unknown == ("help",):
+        app.help_print([])
+        return
+    if unknown:
+        nearest = "".join(f" Did you mean `pith {name}`?" for name in get_close_matches(unknown[0], list(app), n=1))
+        raise Problem(f"There is no command {unknown[0]!r}.{nearest} `pith --help` lists them.")
+
     from pith.cli.serve import up_or_demo
 
     up_or_demo()

@@ -39,6 +39,20 @@ def change(key: str, value: Annotated[str | None, Parameter(allow_leading_hyphen
     configuring.change(key, value)
 
 
+@app.command
+def unset(key: str, /) -> None:
+    """Take a setting out of config.yaml, so that its default holds again.
+
+    Parameters
+    ----------
+    key
+        A dotted name, such as compression.threshold or mcp_servers.files.
+    """
+    from pith import configuring
+
+    configuring.unset(key)
+
+
 @app.command(name="list")
 def list_all(*, as_json: AsJson = False) -> None:
     """Show every setting, and which secrets are set."""

@@ -10,6 +10,7 @@ from gateway.domain.problem import Problem
 
 if TYPE_CHECKING:
     from gateway.ground import Ground
+from gateway.domain.chat import Platform
 
 app = App(name="sessions", help="List, show, export, import, compress and delete sessions.")
 
@@ -23,7 +24,7 @@ Name = Annotated[str, Parameter(help="Its number, its name in `pith chat`, or PL
 @app.command(name="list")
 def list_page(
     *,
-    platform: Literal["telegram", "discord", "terminal"] | None = None,
+    platform: Platform | None = None,
     search: str = "",
     sort: Literal["active", "newest", "largest"] = "active",
     limit: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=10_000))] = 50,

@@ -1,6 +1,7 @@
 """How a command line names a session: by its number, its terminal name, or PLATFORM:CHAT[:THREAD]."""
 
 import re
+from typing import get_args
 
 from gateway.domain.chat import Address, Platform
 from gateway.domain.problem import Problem
@@ -12,7 +13,7 @@ from gateway.store.roster import Listed
 _TERMINAL_NAME = re.compile(r"[\w.-]([\w .-]{0,62}[\w.-])?")
 
 _NUMBER = re.compile(r"[0-9]{1,18}")
-_PLATFORMS: dict[str, Platform] = {"telegram": "telegram", "discord": "discord", "terminal": "terminal"}
+_PLATFORMS: dict[str, Platform] = {name: name for name in get_args(Platform)}
 
 
 def check_terminal_name(name: str) -> None:

@@ -69,3 +69,19 @@ async def test_with_nothing_configured_pith_plays_the_demo_and_gives_the_next_st
         "config set",
     ):
         assert scene in shown
+
+
+async def test_a_mistyped_command_is_given_the_nearest_one(world):
+    code, output = await world.run("stauts")
+    assert code == 1
+    assert "`pith status`" in one_line(output)
+
+
+async def test_doctor_names_the_mcp_server_whose_program_is_missing(world):
+    world.lab()
+    world.configure(mcp_servers={"broken": {"command": "no-such-program"}})
+    code, output = await world.run("doctor")
+    shown = " ".join(output.split())
+    assert code == 1
+    assert "lab offers 1 tool." in shown
+    assert "there is no program 'no-such-program'" in shown

@@ -164,3 +164,14 @@ mcp_servers:
     shown = config(*words)
     assert "hunter2" not in shown
     assert "********" in shown
+
+
+def test_unset_brings_back_the_default_and_keeps_the_rest(config, home):
+    (home / "config.yaml").write_text(COMMENTED + "mcp_servers:\n  broken: {command: nothing}\n")
+    config("set", "compression.threshold", "0.3")
+    config("unset", "compression.threshold")
+    config("unset", "mcp_servers.broken")
+    assert (config("get", "compression.threshold"), load(home).settings.mcp_servers) == ("0.5", {})
+    assert "# the good one" in (home / "config.yaml").read_text()
+    with pytest.raises(Problem, match="is not in it"):
+        config("unset", "timezone")

@@ -21,16 +21,18 @@ _NOTHING = "There is nothing to compress: the conversation is {tokens:,} tokens,
 
 async def compress(call: Call, lease: Lease) -> str:
     compaction = await Compaction.of(call.runtime, call.session, await lease.history(), asker=call.speaker)
-    if call.argument.casefold() == "undo":
+    mode = "".join(call.argument.casefold().split()[:1]).strip("-.,:")
+    if mode == "undo":
         return await _undo(lease, compaction)
     plan, history = compaction.plan, compaction.plan.history
     size = compaction.sizing.gauge.size(history.tokens)
     middle = [entry for entry in history.entries if entry.seq < plan.tail_from and entry.seq not in plan.must_stay]
     middle_tokens = sum(map(history.cost, middle))
-    refocusing = bool(call.argument and history.cut.section("summary"))
-    if middle_tokens < LEAST_MIDDLE and not (refocusing and call.argument.casefold() != "preview"):
+    previewing = mode == "preview"
+    refocusing = bool(call.argument and not previewing and history.cut.section("summary"))
+    if middle_tokens < LEAST_MIDDLE and not refocusing:
         return _NOTHING.format(tokens=size, why="its recent messages are always kept word for word")
-    if call.argument.casefold() == "preview":
+    if previewing:
         ratio = compaction.sizing.gauge.ratio
         return (
             f"/compress would summarise {len(middle):,} messages ({round(middle_tokens * ratio):,} tokens) and keep "

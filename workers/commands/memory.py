@@ -15,9 +15,9 @@ async def memory(call: Call) -> str:
     session, asked = call.session, call.argument.lower()
     async with call.runtime.db.connect() as connection:
         facts = await memories.seen_from(connection, session)
+        if not facts and asked in ("", "list", "clear"):
+            return "This chat's memory is empty."
         if asked in ("", "list"):
-            if not facts:
-                return "This chat's memory is empty."
             lines = "\n".join(f"{fact.id}. {fact.text}" for fact in facts).replace("`", "'")
             return (
                 f"Memory, {used(facts):,} of {MEMORY_TOKENS:,} tokens:\n```\n{lines}\n```\n"

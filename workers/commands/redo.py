@@ -9,6 +9,7 @@ from gateway.domain.entry import Entry
 from gateway.domain.message import Attachment
 from gateway.domain.problem import Problem
 from gateway.store import transcript
+from gateway.store.erasure import said
 from workers import admission, erasure
 from workers.commands.handler import Call, InOrder
 from workers.lease import Lease
@@ -16,8 +17,12 @@ from workers.sizing import sizing_of
 
 
 async def _take_back(call: Call, lease: Lease) -> Sequence[Entry]:
+    """The last turn's entries, and after them any edits of its requests."""
     async with call.runtime.db.connect() as connection:
-        entries = await transcript.last_turn(connection, call.session.id, call.session.start_seq)
+        entries = [*await transcript.last_turn(connection, call.session.id, call.session.start_seq)]
+        message_ids = [entry.message_id for entry in entries if entry.message_id]
+        versions = await said(connection, call.session.id, message_ids=message_ids)
+        entries += await transcript.picked(connection, call.session.id, [seq for seq in versions if not versions[seq]])
     if not entries:
         raise Problem("Nothing has been asked yet.")
     if entries[0].author_id != call.speaker.id and call.speaker.rank < Rank.MODERATOR:
@@ -33,14 +38,16 @@ async def undo(call: Call, lease: Lease) -> str:
 
 
 async def retry(call: Call, lease: Lease) -> None:
-    requests = [entry for entry in await _take_back(call, lease) if entry.is_request]
+    entries = await _take_back(call, lease)
+    requests = [entry for entry in entries if entry.is_request]
+    latest = {entry.message_id or entry.seq: entry.text for entry in entries if entry.role == "user"}
     if requests[0].author_id != call.speaker.id:
         # It would run with the wrong person's rights.
         raise Problem("The last request was somebody else's, and only they can have it tried again.")
     images = [Attachment("image", "", image.media_type, image.file_id) for entry in requests for image in entry.images]
     again = replace(
         call.message,
-        text="\n".join(entry.text for entry in requests),
+        text="\n".join(latest.values()),
         command=None,
         addressed=True,
         quote=requests[-1].quote,

@@ -42,7 +42,7 @@ async def attach(db: Database, session_id: int, file_id: int) -> str:
         if (file := await files.get(connection, session_id, file_id)) is None:
             raise Problem("That file is no longer there.")
     try:
-        extracted = await extract(file.content, file.path, file.media_type)
+        extracted = await extract(file.content, file.path.rpartition("/")[2], file.media_type)
     except Problem:
         await _shelve_file(db, file_id, file, [])  # An empty shelf keeps it from being tried at every search.
         raise

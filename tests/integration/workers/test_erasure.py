@@ -69,13 +69,20 @@ async def test_a_summary_in_flight_does_not_bring_erased_words_back(world):
         assert "xyzzy" not in await dump(world.ground)
 
 
-async def test_only_a_moderator_erases_everything(world):
+async def test_only_a_moderator_erases_everything_and_a_confirmation_is_its_askers_once(world):
     async with world.running():
         await a_night_with_a_secret(world)
         await world.ask("/compress", world.group, user=ADMIN)
         await world.ask("/forget", world.group, user=MODERATOR)
         world.group.press("Erase everything", user=MEMBER)
-        assert "Only this chat's moderators" in await world.reply(world.group)
+        assert "somebody else's" in await world.reply(world.group)
+        world.group.press("Cancel", user=MODERATOR)
+        assert await world.reply(world.group) == "Nothing was erased."
+        world.group.press("Erase everything", user=MODERATOR)
+        assert "closed" in await world.reply(world.group)
+        await world.ask("/forget", world.group, user=MEMBER)
+        token = world.group.messages[-1].buttons["Cancel"].split()[-1]
+        assert "Only this chat's moderators" in await world.ask(f"/forget all {token}", world.group, user=MEMBER)
         assert "Erased this conversation" in await forget(world, "Erase everything", MODERATOR)
         stored = await dump(world.ground)
         await world.ask("hello", world.group, user=MEMBER)
@@ -172,3 +179,15 @@ async def test_a_summary_in_flight_pins_nothing_into_the_next_conversation(world
         await until(lambda: any(entry.get("purpose") == "summary" for entry in world.logs))
         await world.ask("hello")
         assert await world.ask("/pins") == "Nothing is pinned."
+
+
+async def test_retry_asks_the_edited_question_and_undo_takes_back_both_versions(world):
+    async with world.running():
+        asked = world.private.say("the capital of Austria?")
+        await world.reply()
+        world.private.edit(asked, "the capital of Australia?")
+        await world.ask("/retry")
+        assert [message.text.split("] ")[-1] for message in world.asked[-1].messages] == ["the capital of Australia?"]
+        world.private.edit(asked, "the capital of Aruba?")
+        await world.ask("/undo")
+        assert "capital" not in await dump(world.ground)

@@ -5,9 +5,9 @@ from importlib.resources import files
 
 
 @cache
-def _template(name: str) -> str:
+def template(name: str) -> str:
     return (files(__name__) / f"{name}.txt").read_text(encoding="utf-8").strip()
 
 
 def prompt(name: str, **values: object) -> str:
-    return _template(name).format(**values)
+    return template(name).format(**values)

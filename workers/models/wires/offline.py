@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from gateway.domain.prompt import AssistantMessage, Prompt, UserMessage
 from workers.context import tokens
+from workers.context.prompts import template
 from workers.models.protocol import Completion, Description, Overflow, Request, Usage
 from workers.models.wires.history import refuse_compaction
 
@@ -17,6 +18,7 @@ LINE_TOKENS = 80
 DISCLAIMER = "I am the offline stand-in, no language model."
 
 _ADDED = re.compile(r"(?s)<(pith:\w+)[^<>]*>.*?</\1>")
+_TAGS = ("<pith:", "</pith:")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{2,}")
 
 
@@ -76,14 +78,17 @@ def _answer(prompt: Prompt) -> str:
     newest = next(message.text for message in reversed(prompt.messages) if isinstance(message, UserMessage))
     asked = "".join(_lines(_ADDED.sub("", newest))[-1:])
     shown = "\n".join(message.text for message in prompt.messages if not isinstance(message, AssistantMessage))
-    lines = [line for line in _lines(shown) if line != asked and not line.startswith(("<pith:", "</pith:"))]
+    frames = {line for name in ("record", "recalled") for line in _lines(template(name))}
+    lines = [line for line in _lines(shown) if line != asked and line not in frames and not line.startswith(_TAGS)]
     rarity, wanted = _rarity(lines), _words(asked)
     scores = {line: math.fsum(rarity[word] ** 2 for word in _words(line) & wanted) for line in reversed(lines)}
     best = sorted(scores, key=scores.__getitem__, reverse=True)[:QUOTES]
-    quotes = [f"> {tokens.clip(line, LINE_TOKENS)}" for line in best if scores[line] > scores[best[0]] / 2]
+    # An old line may be shown twice: recalled, and among the anchors.
+    distinct = {line.rpartition(": ")[2]: line for line in reversed(best) if scores[line] > scores[best[0]] / 2}
+    quotes = [f"> {tokens.clip(line, LINE_TOKENS)}" for line in best if line in distinct.values()]
     if not quotes:
         return f"{DISCLAIMER} Nothing that I was shown matches your message."
-    return "\n".join([f"{DISCLAIMER} Of what I was shown, this matches best:", *quotes])
+    return "\n\n".join([f"{DISCLAIMER} Of what I was shown, this matches best:", *quotes])
 
 
 def _extract(transcript: str, budget: int) -> str:

@@ -126,14 +126,22 @@ class Link:
     def _warn(self, error: BaseException) -> None:
         if self._warned:
             return
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        cause, said = (
-            redact(self._endpoint.scrub(text)).strip()[-500:]
-            for text in (str(error) or type(error).__name__, self._complaints.decode(errors="replace"))
-        )
+        cause = cause_of(error, self._endpoint)
+        said = _tidy(self._complaints.decode(errors="replace"), self._endpoint)
         log.warning("MCP server is down, and will be retried", server=self._endpoint.name, cause=cause, stderr=said)
         self._warned = True
+
+
+def cause_of(error: BaseException, endpoint: Endpoint) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, FileNotFoundError) and endpoint.settings.command:
+        return _tidy(f"there is no program {endpoint.settings.command!r}", endpoint)
+    return _tidy(str(error) or type(error).__name__, endpoint)
+
+
+def _tidy(text: str, endpoint: Endpoint) -> str:
+    return redact(endpoint.scrub(text)).strip()[-500:]
 
 
 async def _wait(event: asyncio.Event, seconds: float) -> None:
