@@ -29,6 +29,7 @@ _ROWS = {
     "prompt": ("median prompt, tokens", "{:,.0f}"),
     "first_prompt": ("first prompt, tokens", "{:,}"),
     "turns_a_second": ("turns a second", "{:.1f}"),
+    "resent": ("messages dropped and sent again", "{}"),
     "cpu_ms": ("CPU a turn", "{:.1f} ms"),
     "cpu_by_program": ("", "{:.1f} ms"),
     "simulators_cpu_ms": ("simulators' CPU a turn", "{:.1f} ms"),

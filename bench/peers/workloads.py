@@ -110,6 +110,7 @@ async def throughput(system: System, folder: Path) -> Figures:
     """200 new chats at once, 5 turns each, with a model that takes 1 s. Nothing could exceed 200 turns a second.
 
     One turn goes first, uncounted, so that what a system loads on first use is loaded. CPU runs until it is at rest.
+    A user writes again as soon as a reply shows. Hermes drops some such messages, and those are sent again and counted.
     """
     chats = {user: conversations.quick_chat(f"chat {user}", 5) for user in CROWD}
     async with staged(system, folder, users=(OWNER, *chats), model_delay=1) as stage:
@@ -119,13 +120,17 @@ async def throughput(system: System, folder: Path) -> Figures:
 
         await _at_rest(stage, conversations.quick_chat("first", 1))
         await stage.settle()
+        where = {turn: stage.telegram.private(user) for user, turns in chats.items() for turn in turns}
+        resending = asyncio.create_task(stage.resend_dropped(where, resent := []))
         before, own, began = processes.cpu_seconds(), time.process_time(), time.monotonic()
         waits = [exchange.wait for chat in await asyncio.gather(*map(talk, chats)) for exchange in chat]
         seconds, own = time.monotonic() - began, time.process_time() - own
+        resending.cancel()
         await stage.settle()
         spent = {name: 1000 * (cpu - before.get(name, 0)) / len(waits) for name, cpu in processes.cpu_seconds().items()}
         return {
             "turns_a_second": len(waits) / seconds,
+            "resent": len(resent),
             "median_wait_s": median(waits),
             "cpu_ms": sum(spent.values()),
             "cpu_by_program": spent,
