@@ -25,6 +25,13 @@ from workers.recall.search import Excerpts, Filter, Sight, ride_along, search
 TUNING_CHATS = 3
 """LoCoMo's first chats are tuned on, and the rest held out."""
 
+PLANTED = (
+    ("told", facts.told),
+    ("in tool output", facts.fetched),
+    ("corrected", facts.corrected),
+    ("corrected", facts.corrected_otherwise),
+)
+
 results: defaultdict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
 
 
@@ -76,16 +83,17 @@ def plant(background: Sequence[Entry], planted: Sequence[Fact], rng: random.Rand
     inserted = defaultdict(list)
     for fact, place in zip(planted, rng.sample(openings, len(planted)), strict=True):
         inserted[place] += fact.entries
-        later = next((opening for opening in openings if opening >= place + fact.delay), len(background))
-        inserted[later] += fact.correction
+        later = place
+        for exchange in zip(fact.correction[::2], fact.correction[1::2], strict=True):
+            later = next((opening for opening in openings if opening >= later + fact.delay), len(background))
+            inserted[later] += exchange
     entries = [entry for place, own in enumerate(background) for entry in (*inserted[place], own)]
     return entries + inserted[len(background)]
 
 
 async def measure_planted(db: Database, name: str, background: Sequence[Entry], half: int) -> None:
     rng = random.Random(f"{name} {half}")
-    sets = {"told": facts.told, "in tool output": facts.fetched, "corrected": facts.corrected}
-    planted = [(label, fact) for label, make in sets.items() for fact in make(half, rng)]
+    planted = [(label, fact) for label, make in PLANTED for fact in make(half, rng)]
     if sum(entry.role == "user" for entry in background) < 3 * len(planted):
         background = [*background] * 10
     session = await session_of(db, plant(background, [fact for _, fact in planted], rng))

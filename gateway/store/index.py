@@ -9,7 +9,6 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
@@ -58,7 +57,6 @@ passages = sa.Table(
     sa.Column("author", sa.Text, nullable=False),
     sa.Column("at", Instant),
     sa.Column("worth", sa.SmallInteger, nullable=False),
-    sa.Column("corrected_by", ARRAY(sa.Integer), nullable=False),
     # What it was filed under, so that erasing finds every posting, whichever stemmer made it.
     sa.Column("terms", sa.Text, nullable=False),
     sa.Column("borrowed", sa.Text, nullable=False),
@@ -78,12 +76,7 @@ postings = sa.Table(
     sa.Column("hits", ARRAY(sa.Integer), nullable=False),
 )
 
-PASSAGE = "number, origin, part, text, tokens, role, author, at, worth, corrected_by"
-
-
-def passage_of(row: "sa.Row[*tuple[Any, ...]]") -> Passage:
-    number, origin, part, text, tokens, role, author, at, worth, corrected_by = row
-    return Passage(number, origin, part, text, tokens, role, author, at, worth, tuple(corrected_by))
+PASSAGE = "number, origin, part, text, tokens, role, author, at, worth"
 
 
 def integers(numbers: Collection[int]) -> str:
@@ -217,4 +210,4 @@ _fetch = sa.text(f"""
 
 async def fetch(connection: Connection, shelf: int, numbers: Collection[int]) -> dict[int, Passage]:
     rows = (await connection.execute(_fetch, {"shelf": shelf, "numbers": integers(numbers)})).all()
-    return {passage.number: passage for passage in map(passage_of, rows)}
+    return {row.number: Passage(*row) for row in rows}

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from gateway.domain.entry import Entry
 from gateway.domain.passage import Passage
 from gateway.store.database import Connection
-from gateway.store.index import PASSAGE, integers, passage_of, shelves
+from gateway.store.index import PASSAGE, integers, shelves
 from gateway.store.sessions import sessions
 from gateway.store.transcript import entries
 
@@ -82,18 +82,6 @@ async def advance(transaction: Connection, session_id: int, start: Progress, siz
     return (await transaction.execute(_advance, was | {"size": size, "through": through})).rowcount > 0
 
 
-_link = sa.text("""
-    UPDATE passages SET corrected_by = corrected_by || links.later
-    FROM json_to_recordset(CAST(:links AS json)) AS links(earlier int, later int[])
-    WHERE shelf_id = :shelf AND number = ANY(CAST(:numbers AS int[])) AND number = links.earlier
-""")
-
-
-async def link(transaction: Connection, shelf: int, corrected_by: Mapping[int, Sequence[int]]) -> None:
-    links = json.dumps([{"earlier": earlier, "later": later} for earlier, later in corrected_by.items()])
-    await transaction.execute(_link, {"shelf": shelf, "links": links, "numbers": integers(corrected_by)})
-
-
 @dataclass(frozen=True, slots=True)
 class Extent:
     """Where some entries lie on their session's shelf."""
@@ -141,24 +129,63 @@ async def during(connection: Connection, shelf: int, since: datetime, until: dat
     return set(map(int, (listed or "").split()))
 
 
-_corrections = sa.text(f"""
-    WITH RECURSIVE later AS (
-        SELECT p.* FROM unnest(CAST(:numbers AS int[])) AS wanted,
-        LATERAL (SELECT {PASSAGE} FROM passages WHERE shelf_id = :shelf AND number = wanted OFFSET 0) AS p
-        UNION
-        SELECT p.* FROM later, unnest(later.corrected_by) AS wanted,
-        LATERAL (SELECT {PASSAGE} FROM passages WHERE shelf_id = :shelf AND number = wanted OFFSET 0) AS p
-    )
-    SELECT * FROM later LIMIT 400
+@dataclass(frozen=True, slots=True)
+class Sequels:
+    """What users said after a passage."""
+
+    next: list[Passage] = field(default_factory=list)
+    """The openings of the next messages, in order."""
+    speakers_next: list[Passage] = field(default_factory=list)
+    likely: list[Passage] = field(default_factory=list)
+    """The first few that are users' among the passages that the caller proposed."""
+    edits: list[Passage] = field(default_factory=list)
+    """The newest wording of its message."""
+
+
+_users = f"SELECT {PASSAGE} FROM passages WHERE shelf_id = :shelf AND role = 'user'"
+# A long run of tools may lie between two requests, but a speaker who has left must not cost a scan of the shelf.
+_next_messages = f"{_users} AND part = 0 AND number BETWEEN said + 1 AND said + 1000"
+_sequels = sa.text(f"""
+    SELECT said, p.*
+    FROM json_to_recordset(CAST(:statements AS json)) AS s(said int, said_in int, speaker text, likely int[]),
+    LATERAL (
+        SELECT 'next', * FROM ({_next_messages} ORDER BY number LIMIT :next) AS p
+        UNION ALL
+        SELECT 'speakers_next', * FROM ({_next_messages} AND author = speaker ORDER BY number LIMIT :own) AS p
+        UNION ALL
+        (SELECT 'likely', p.* FROM unnest(likely) AS wanted, LATERAL ({_users} AND number = wanted OFFSET 0) AS p LIMIT 10)
+        UNION ALL
+        SELECT 'edits', p.* FROM (
+            SELECT max(edit.seq) AS newest FROM entries AS original, LATERAL (
+                SELECT seq FROM entries WHERE session_id = original.session_id AND message_id = original.message_id
+                OFFSET 0
+            ) AS edit
+            WHERE session_id = (SELECT session_id FROM shelves WHERE id = :shelf)
+              AND original.seq = said_in AND message_id <> '' AND edit.seq > said_in
+        ) AS edited, LATERAL ({_users} AND origin = newest ORDER BY number LIMIT 4) AS p
+    ) AS p ORDER BY number
 """)
 
 
-async def corrections(connection: Connection, shelf: int, of: Collection[Passage]) -> dict[int, Passage]:
-    """What corrects these passages, what corrects that, and so on."""
-    if not (numbers := {number for passage in of for number in passage.corrected_by}):
-        return {}
-    rows = (await connection.execute(_corrections, {"shelf": shelf, "numbers": integers(numbers)})).all()
-    return {passage.number: passage for passage in map(passage_of, rows)}
+async def sequels(
+    connection: Connection,
+    shelf: int,
+    statements: Sequence[Passage],
+    likely: Mapping[int, Sequence[int]],
+    most_next: int,
+    most_own: int,
+) -> dict[int, Sequels]:
+    """By the statement's number, as `likely` is."""
+    asked = [
+        {"said": p.number, "said_in": p.origin, "speaker": p.author if p.role == "user" else None}
+        | {"likely": likely[p.number]}
+        for p in statements
+    ]
+    values = {"shelf": shelf, "statements": json.dumps(asked), "next": most_next, "own": most_own}
+    found = {statement.number: Sequels() for statement in statements}
+    for said, way, *row in (await connection.execute(_sequels, values)).all():
+        getattr(found[said], way).append(Passage(*row))
+    return found
 
 
 _worthiest = sa.text(f"""
@@ -173,4 +200,4 @@ _worthiest = sa.text(f"""
 async def worthiest(connection: Connection, shelf: int, seqs: range, top: int, most: int) -> list[Passage]:
     """Passages with anchors, from worth `top` down, and newest first among equals."""
     values = {"shelf": shelf, "first": seqs.start, "stop": seqs.stop, "top": top, "most": most}
-    return [passage_of(row) for row in (await connection.execute(_worthiest, values)).all()]
+    return [Passage(*row) for row in (await connection.execute(_worthiest, values)).all()]

@@ -55,7 +55,7 @@ _ANCHOR = re.compile(
 
 _WORTH = {"date": 2, "amount": 3, "number": 1, "name": 1, "version": 3, "path": 4, "host": 4}
 _MOST_WORTH = 5
-_ID_PREFIX = re.compile(r"[A-Za-z]{1,12}[-_]|#")
+_ID_PREFIX = re.compile(r"[A-Za-z]{1,12}[-_]|[A-Za-z]{2,12}(?=\d)|#")
 _LAST_WORD = re.compile(r"([^\W\d]+)\W*\Z")
 _BREAK = re.compile(r"\n|[.!?] |[。！？]|[{}\[\]]|\", ")
 _DIFF_FILE = re.compile(r"(?:\+\+\+|---|diff --git) \Z")

@@ -1,131 +1,159 @@
-"""Telling which earlier passage a correction takes back.
+"""Telling which later messages may have corrected a statement.
 
-"Sorry, I meant ORD-2" shares no word with any question about it. It is found through what it corrects.
-A link only makes the two be shown together, so a wrong one costs a few tokens and the model judges for itself.
+"Sorry, ORD-2" shares no word with any question about it, so it is found through what it corrects. People take things
+back in more words than any list has, so the evidence is structural: a message comes next, repeats the statement's rare
+words, holds a value like its own, or is an edit of it. A wrong guess costs a few tokens, and the model is the judge.
 """
 
 import re
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from heapq import nlargest
+from itertools import islice
 
-from gateway.domain.passage import BORROWED, Passage, Postings
+from gateway.domain.passage import BORROWED, Passage, Postings, TermRange
+from gateway.store import index as index_store
+from gateway.store import recall as recall_store
+from gateway.store.database import Connection
+from gateway.store.recall import Extent, Sequels
 from workers.context import anchors
-from workers.context.anchors import Anchor
-from workers.recall.lexicon import fold, languages_of, phrases, stop_words
-from workers.recall.terms import first_terms, kind_term, speaker_term, terms, whole, words
+from workers.recall.lexicon import fold, phrases
+from workers.recall.query import Word, names_in, parse
 
-_RETRACTS = re.compile(r"^\*\w|^\S+\*$|[,;(—-] ?(?:not|no|nicht|pas|nao|non|не) [^\s]*\d")
-_NAME = re.compile(r"(?<=[^\s.!?] )[A-Z]\w+|(?<=[^\x00-\u2fff])[A-Za-z]{3,}")
-_JUST_BEFORE = 30
-"""In passages: how far back the speaker's last messages may be for "scrap that" to mean them."""
-_RARE = 8
-"""A word in no more passages than this names a subject."""
-_SHORT = 60
-"""In tokens: a longer message is a correction only if it says so."""
-_FEW_WORDS = 4
-_LONGEST_CHAIN = 6
+_REMARK = 60
+"""In tokens: a longer message has a subject of its own."""
+_TERSE = 20
+_FIGURE = re.compile(r"[a-z]*+\d[a-z\d]*+(?:[-./:,][a-z\d]++)*+", re.ASCII)
+_DIGIT, _LETTERS = re.compile(r"\d"), re.compile(r"[a-z]+")
+_TAKES_BACK = "~!"
+_MOST_FORMS = 5
+
+# What each kind of evidence is worth, in the first message that has it and in those after.
+_NEXT = (0.5, 0.35, 0.3, 0.2)
+_SPEAKERS_NEXT = (0.6, 0.45, 0.4, 0.35, 0.25)
+_ALIKE = (0.35, 0.25, 0.15, 0.1)
+_NEWEST_ALIKE = 0.1
+_EDIT = 2.0
+_UNIQUE_WORD = 0.8
+_ENOUGH = 0.15
+
+_FOLLOWED = (4, 3, 2)
+"""How many statements are followed up, then how many of their corrections, and so on."""
+_MOST_POSTINGS = 3000
+_COMMON = 200
+"""A word in more later passages than this ties nothing to anything."""
+_CANDIDATES = 80
 
 
 @dataclass(frozen=True, slots=True)
-class Correction:
-    """A passage that takes something back, with the terms by which that may be found."""
+class Suspect:
+    """A passage that may correct an earlier one."""
 
-    number: int
-    speaker: str
-    values: frozenset[str]
-    shapes: frozenset[str]
-    subject: frozenset[str]
-
-    @property
-    def terms(self) -> frozenset[str]:
-        return self.values | self.shapes | self.subject | {self.speaker}
+    passage: Passage
+    likelihood: float
 
 
-def as_correction(passage: Passage, found: Sequence[Anchor]) -> Correction | None:
-    """A message that says it is one, or that gives a value with a word of doubt or with next to nothing else."""
-    if passage.part:
-        return None
-    folded = fold(passage.text)
-    values = frozenset(whole(anchor) for anchor in found if anchor.worth > 1)
-    plain = phrases("corrects").occur_in(folded) or _RETRACTS.search(folded)
-    if not plain and not (values and passage.tokens <= _SHORT):
-        return None
-    rest = passage.text
-    for anchor in found:
-        rest = rest.replace(anchor.value, " ")
-    rest = fold(rest)
-    for cues in ("corrects", "doubts", "decides"):
-        rest = phrases(cues).removed_from(rest)
-    stop = frozenset().union(*map(stop_words, languages_of(folded)))
-    subject = frozenset(first_terms(" ".join(word for word in words(rest) if word not in stop)))
-    if not plain and subject and not phrases("doubts").occur_in(folded):
-        return None
-    shapes = [shape for anchor in found for shape in (anchor.shape, anchor.kind)]
-    if not found and (0 < len(subject) <= _FEW_WORDS or phrases("decides").occur_in(folded)):
-        shapes = ["decision"]
-    return Correction(passage.number, speaker_term(passage.author), values, frozenset(map(kind_term, shapes)), subject)
+def marks(passage: Passage) -> list[str]:
+    """The terms that a user's short message is filed under, so that an earlier statement like it finds it."""
+    if passage.role != "user" or passage.tokens > _REMARK:
+        return []
+    return [*forms(passage.text), *([_TAKES_BACK] if phrases("corrects").occur_in(fold(passage.text)) else [])]
 
 
-def links(corrections: Iterable[Correction], places: Mapping[str, Sequence[int]]) -> dict[int, list[int]]:
-    """For each passage, those that correct it. `places` has the numbers of each term's passages, in order."""
-    corrected_by = defaultdict(list)
-    for correction in corrections:
-        for number in _targets(correction, places):
-            corrected_by[number].append(correction.number)
-    return corrected_by
+def forms(text: str) -> list[str]:
+    """What a value that replaces one of this text's would share with it: its kind, or its pattern of digits."""
+    shapes = [shape for anchor in anchors.most_useful(text) for shape in (anchor.shape, anchor.kind)]
+    patterns = [_DIGIT.sub("9", _LETTERS.sub("a", figure[:40])) for figure in _FIGURE.findall(fold(text))]
+    return [f"~{form}" for listed in (shapes, patterns) for form in islice(dict.fromkeys(listed), _MOST_FORMS)]
 
 
-def _targets(correction: Correction, places: Mapping[str, Sequence[int]]) -> set[int]:
-    def before(term: str, most: int) -> Sequence[int]:
-        numbers = places.get(term, ())
-        end = bisect_left(numbers, correction.number)
-        return numbers[max(end - most, 0) : end]
-
-    # "ORD-2, not ORD-1" says what it replaces.
-    quoted = [numbers for value in correction.values if 0 < len(numbers := before(value, _RARE + 1)) <= _RARE]
-    if quoted and len(correction.values) > 1:
-        return {number for numbers in quoted for number in numbers}
-
-    own = before(correction.speaker, 500)
-    targets = {number for number in own[-2:] if correction.number - number <= _JUST_BEFORE}
-    for shape in correction.shapes:
-        alike = before(shape, 200)
-        targets.update(sorted(set(alike).intersection(own))[-2:] or alike[-1:])
-    shared: Counter[int] = Counter()
-    for term in sorted(correction.subject):
-        if len(numbers := before(term, _RARE + 1)) <= _RARE:
-            shared.update(dict.fromkeys(numbers, _RARE // max(len(numbers), 1)))
-    return targets.union(sorted(shared, key=lambda number: (shared[number], number in own, number))[-2:])
+async def suspects(
+    connection: Connection, extent: Extent, hits: Sequence[tuple[float, Passage]], admits: Callable[[int], bool]
+) -> list[Suspect]:
+    """What may correct the best hits, and what may correct that, likeliest first."""
+    found: dict[int, Suspect] = {}
+    followed: set[int] = set()
+    waiting = [Suspect(passage, (score / hits[0][0]) ** 2) for score, passage in hits]
+    for most in _FOLLOWED:
+        statements = [s for s in waiting if s.passage.number not in followed and s.likelihood >= 2 * _ENOUGH][:most]
+        if not statements:
+            break
+        followed.update(statement.passage.number for statement in statements)
+        for suspect in await _follow(connection, extent, statements):
+            number = suspect.passage.number
+            if admits(number) and suspect.likelihood > (found[number].likelihood if number in found else _ENOUGH):
+                found[number] = suspect
+        waiting = sorted(found.values(), key=lambda s: (s.likelihood, s.passage.number), reverse=True)
+    return waiting if found else []
 
 
-def named_in(passages: Iterable[Passage]) -> dict[str, int]:
-    """The names and values in users' short messages, each with its passage. Who drops one tends to name it."""
-    return {
-        term: passage.number
-        for passage in passages
-        if passage.role == "user" and passage.tokens <= _SHORT
-        for term in [
-            *terms(" ".join(_NAME.findall(passage.text))),
-            *(whole(anchor) for anchor in anchors.find(passage.text) if anchor.worth > 2),
-        ]
-    }
+async def _follow(connection: Connection, extent: Extent, statements: Sequence[Suspect]) -> list[Suspect]:
+    passages = [statement.passage for statement in statements]
+    clues = {passage.number: _clues(passage) for passage in passages}
+    ranges = list({word.range: None for words in clues.values() for word in words})
+    later = range(min(clues), extent.size)
+    postings = await index_store.look_up(connection, [extent.shelf], ranges, later, _MOST_POSTINGS)
+    places = dict(zip(ranges, postings, strict=True))
+    echoes = {number: _echoes(number, words, places) for number, words in clues.items()}
+    likely = {number: _strongest(echo) for number, echo in echoes.items()}
+    sequels = await recall_store.sequels(connection, extent.shelf, passages, likely, len(_NEXT), len(_SPEAKERS_NEXT))
+    return [
+        suspect
+        for statement in statements
+        for suspect in _weighed(statement, sequels[statement.passage.number], echoes[statement.passage.number])
+    ]
 
 
-def last_mentions(named: Mapping[str, int], found: Iterable[Postings]) -> set[int]:
-    """Where those of the names that are rare were last said again."""
-    rare = (postings for postings in found if postings.count <= _RARE)
-    last = ((p.term, max((n for n, strength in p.strengths.items() if strength != BORROWED), default=0)) for p in rare)
-    return {number for term, number in last if number > named[term]}
+def _clues(statement: Passage) -> list[Word]:
+    """Its words and the forms of its values. Who drops a choice or a value tends to name it, so those count double."""
+    names = names_in(statement.text)
+    words = [
+        replace(word, weight=2) if word.term in names or _DIGIT.search(word.term) else word
+        for word in parse(statement.text).words
+        if word.sort in ("word", "identifier")
+    ]
+    return [*words, *(Word(mark, "kind") for mark in (*forms(statement.text), _TAKES_BACK))]
 
 
-def following(passage: Passage, known: Mapping[int, Passage]) -> list[Passage]:
-    """The corrections of a passage, then theirs, as far as they are worth showing."""
-    chain = [passage]
-    for earlier in chain:
-        # Of many, the first is the likeliest to be meant, and the last the likeliest to stand.
-        numbers = dict.fromkeys([*earlier.corrected_by[:1], *earlier.corrected_by[-2:], *earlier.corrected_by[1:3]])
-        chain += [known[number] for number in numbers if number in known and known[number] not in chain]
-    nearest, rest = chain[1 : _LONGEST_CHAIN - 1], chain[_LONGEST_CHAIN - 1 :]
-    return nearest + sorted(rest, key=lambda later: later.number)[-2:]
+def _echoes(statement: int, clues: Iterable[Word], places: Mapping[TermRange, Sequence[Postings]]) -> dict[int, float]:
+    """How much each later passage has in common with a statement."""
+    echoes: defaultdict[int, float] = defaultdict(float)
+    for clue in clues:
+        later = {
+            number: clue.likeness(postings.term)
+            for postings in places[clue.range]
+            for number, strength in postings.strengths.items()
+            if number > statement and strength != BORROWED
+        }
+        if later and clue.sort == "kind":
+            for number, worth in zip(sorted(later), _ALIKE, strict=False):
+                echoes[number] += worth
+            echoes[max(later)] += _NEWEST_ALIKE
+        elif len(later) <= _COMMON:
+            for number, likeness in later.items():
+                echoes[number] += _UNIQUE_WORD * clue.weight * likeness / len(later) ** 0.5
+    return echoes
+
+
+def _strongest(echoes: Mapping[int, float]) -> list[int]:
+    return nlargest(_CANDIDATES, echoes, key=lambda number: (echoes[number], number))
+
+
+def _weighed(statement: Suspect, sequels: Sequels, echoes: Mapping[int, float]) -> list[Suspect]:
+    """The evidence adds up, and counts most in a terse message of the same speaker that brings a new value."""
+    nearness = dict(zip(sequels.next, _NEXT, strict=False))
+    for passage, worth in zip(sequels.speakers_next, _SPEAKERS_NEXT, strict=False):
+        nearness[passage] = max(worth, nearness.get(passage, 0))
+    said, valued = statement.passage, _DIGIT.search(statement.passage.text)
+    weighed = []
+    for passage in {*nearness, *sequels.likely, *sequels.edits}:
+        evidence = nearness.get(passage, 0) + echoes.get(passage.number, 0)
+        evidence *= min(_TERSE / max(passage.tokens, 1), 1) ** 0.5
+        evidence *= 0.7 if said.role == "user" and passage.author != said.author else 1
+        evidence *= 0.7 if passage.text.endswith(("?", "？")) else 1
+        if valued:
+            evidence *= 1.4 if _DIGIT.search(passage.text) else 0.7
+        evidence += _EDIT * (passage in sequels.edits)
+        weighed.append(Suspect(passage, statement.likelihood * evidence / (evidence + 0.4)))
+    return weighed

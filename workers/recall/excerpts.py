@@ -16,24 +16,17 @@ class Excerpts:
     sources: tuple[int, ...] = ()
 
 
-def gather(groups: Iterable[Sequence[Passage]], budget: int, zone: tzinfo) -> Excerpts:
-    """Lines for the best hits, oldest first. A group is a hit and its corrections, of which one at least must fit."""
+def gather(best_first: Iterable[Passage], budget: int, zone: tzinfo) -> Excerpts:
+    """Lines for as many passages as fit, oldest first."""
     chosen: dict[int, Passage] = {}
-    said: set[tuple[str, str]] = set()
     days: set[str] = set()
-    for group in groups:
-        new = [passage for passage in group if passage.number not in chosen]
-        if not new or (len(group) == 1 and (new[0].author, new[0].text) in said):
-            continue
-        new_days = {_day(passage, zone) for passage in new} - days
-        cost = sum(map(_cost, new)) + sum(map(_count, new_days))
-        while cost > budget and len(new) > 2:
-            cost -= _cost(new.pop())
-        if cost <= budget:
-            budget -= cost
-            chosen |= {passage.number: passage for passage in new}
-            said |= {(passage.author, passage.text) for passage in new}
-            days |= new_days
+    for passage in best_first:
+        day = _day(passage, zone)
+        price = cost(passage) + (0 if day in days else _count(day))
+        if passage.number not in chosen and price <= budget:
+            budget -= price
+            chosen[passage.number] = passage
+            days.add(day)
     passages = [chosen[number] for number in sorted(chosen)]
     return Excerpts(_lines(passages, zone), tuple(dict.fromkeys(passage.origin for passage in passages)))
 
@@ -71,6 +64,6 @@ def _count(text: str) -> int:
     return tokens.count(text)
 
 
-def _cost(passage: Passage) -> int:
+def cost(passage: Passage) -> int:
     pointer = 1 + (len(str(passage.origin)) + 2) // 3
     return pointer + _count(f" {speaker(passage)}:") + passage.tokens + (2 if passage.part else 1)

@@ -10,7 +10,7 @@ from gateway.domain.prompt import ToolCall
 from workers.context import anchors, tokens
 from workers.context.anchors import Anchor
 from workers.context.redact import redact
-from workers.recall.corrections import Correction, as_correction
+from workers.recall import corrections
 from workers.recall.cutting import cut
 from workers.recall.lexicon import fold, phrases
 from workers.recall.terms import first_terms, kind_term, speaker_term, strengths, terms, whole
@@ -31,25 +31,19 @@ def is_indexed(entry: Entry) -> bool:
     return not entry.skill and not (entry.role == "tool" and any(seq > 0 for seq in entry.sources))
 
 
-def file_entries(
-    batch: Sequence[Entry], earlier: Sequence[Entry], number: int
-) -> tuple[list[Filing], list[Correction]]:
+def file_entries(batch: Sequence[Entry], earlier: Sequence[Entry], number: int) -> list[Filing]:
     """Passages numbered from `number`. `earlier` has the requests and calls that the batch's tool results answer."""
     known = {entry.seq: entry for entry in earlier}
     callers = {call.id: (entry.seq, call) for entry in earlier for call in entry.calls}
     filings: list[Filing] = []
-    corrections: list[Correction] = []
     for entry in batch:
         known[entry.seq] = entry
         callers |= {call.id: (entry.seq, call) for call in entry.calls}
         if not is_indexed(entry):
             continue
         loans = _loans(entry, known, callers) if entry.role == "tool" else {}
-        for filing, found in _file(entry, number + len(filings), loans):
-            filings.append(filing)
-            if entry.role == "user" and (correction := as_correction(filing.passage, found)):
-                corrections.append(correction)
-    return filings, corrections
+        filings += _file(entry, number + len(filings), loans)
+    return filings
 
 
 def _loans(result: Entry, known: Mapping[int, Entry], callers: Mapping[str, tuple[int, ToolCall]]) -> dict[int, str]:
@@ -63,7 +57,7 @@ def _loans(result: Entry, known: Mapping[int, Entry], callers: Mapping[str, tupl
     return loans
 
 
-def _file(entry: Entry, number: int, loans: Mapping[int, str]) -> Iterator[tuple[Filing, list[Anchor]]]:
+def _file(entry: Entry, number: int, loans: Mapping[int, str]) -> Iterator[Filing]:
     text = entry.text[:LONGEST_ENTRY]
     text = redact(_unescaped(text) if entry.role == "tool" and text.lstrip()[:1] in "{[" else text)
     texts = list(cut(text, PASSAGE_SIZE))
@@ -74,7 +68,7 @@ def _file(entry: Entry, number: int, loans: Mapping[int, str]) -> Iterator[tuple
         borrowed.update(terms(entry.author))
     for part, passage_text in enumerate(texts):
         found = list(anchors.find(passage_text))
-        marks = [mark for anchor in found for mark in (whole(anchor), kind_term(anchor.kind), kind_term(anchor.shape))]
+        marks = [mark for anchor in found for mark in (whole(anchor), kind_term(anchor.kind))]
         marks += [speaker_term(entry.author), kind_term(entry.role)]
         if quoted := _QUOTED_SPEAKER.match(passage_text):
             marks.append(speaker_term(quoted[1] or quoted[2]))
@@ -83,7 +77,8 @@ def _file(entry: Entry, number: int, loans: Mapping[int, str]) -> Iterator[tuple
         worth = _worth(entry, found, bulk=len(texts) > _BULK) if part < 2 * _BULK else 0
         size = tokens.count(f" {passage_text}")
         passage = Passage(number + part, entry.seq, part, passage_text, size, entry.role, entry.author, entry.at, worth)
-        yield Filing(passage, strengths(terms(passage_text), marks), frozenset(borrowed), tuple(loans)), found
+        marks += corrections.marks(passage)
+        yield Filing(passage, strengths(terms(passage_text), marks), frozenset(borrowed), tuple(loans))
 
 
 def _unescaped(text: str) -> str:

@@ -4,21 +4,16 @@ import asyncio
 from collections.abc import Collection, Sequence
 
 from gateway.domain.entry import Entry
-from gateway.domain.passage import BORROWED, Filing, Postings, TermRange
 from gateway.store import index as index_store
 from gateway.store import recall as recall_store
 from gateway.store import transcript
 from gateway.store.database import Connection, Database
 from gateway.store.recall import Progress
-from workers.recall.corrections import Correction, links
 from workers.recall.filing import file_entries
 
 _BATCH_ENTRIES, _BATCH_BYTES = 500, 300_000
 _MOST_CALLS = 16
 """How far before a batch to look for the call that its first tool results answer."""
-_MOST_PLACES = 20_000
-_LOOK_BACK = 20_000
-"""In passages: how old a thing a correction can be tied to."""
 
 
 async def catch_up(db: Database, session_id: int) -> None:
@@ -54,30 +49,8 @@ async def _questions(connection: Connection, session_id: int, batch: Sequence[En
 async def _index(
     db: Database, session_id: int, start: Progress, batch: Sequence[Entry], earlier: Sequence[Entry]
 ) -> None:
-    filings, corrections = await asyncio.to_thread(file_entries, batch, earlier, start.size)
+    filings = await asyncio.to_thread(file_entries, batch, earlier, start.size)
     packed = await asyncio.to_thread(index_store.pack, filings)
-    corrected_by = {}
-    if corrections:
-        wanted = {term for correction in corrections for term in correction.terms}
-        ranges = [TermRange.only(term) for term in wanted]
-        recent = range(max(start.size - _LOOK_BACK, 0), start.size)
-        async with db.connect() as connection:
-            stored = await index_store.look_up(connection, [start.shelf], ranges, recent, _MOST_PLACES)
-        corrected_by = await asyncio.to_thread(_link, corrections, wanted, stored, filings)
     async with db.transaction() as transaction:
         if await recall_store.advance(transaction, session_id, start, start.size + len(filings), batch[-1].seq):
             await index_store.add(transaction, start.shelf, packed)
-            if corrected_by:
-                await recall_store.link(transaction, start.shelf, corrected_by)
-
-
-def _link(
-    corrections: Sequence[Correction], wanted: set[str], stored: list[list[Postings]], filings: Sequence[Filing]
-) -> dict[int, list[int]]:
-    places: dict[str, list[int]] = {term: [] for term in wanted}
-    for postings in (postings for found in stored for postings in found):
-        places[postings.term] = sorted(n for n, strength in postings.strengths.items() if strength != BORROWED)
-    for filing in filings:
-        for term in wanted & filing.terms.keys():
-            places[term].append(filing.passage.number)
-    return links(corrections, places)

@@ -1,13 +1,23 @@
 """How much of the past a request needs. Most need none, and every token that rides along is paid for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from heapq import nlargest
 
-from workers.recall.query import Query
+from gateway.domain.passage import Passage
+from workers.recall.corrections import forms
+from workers.recall.query import Query, names_in
 from workers.recall.ranking import Matches
+
+TOLD_AMONG = 12
+"""So many of the best hits are read to tell the need."""
 
 _FAMILIAR = 10
 """A name in so many passages is someone or something that the chat is about."""
+_RARE = 6
+"""A word in no more passages than this, or than one in a thousand, names a subject."""
+_WITH_VALUE, _WITH_NAME, _WITH_NEITHER = 0.2, 0.35, 0.5
+"""The part of a request that a user's statement must hold, by what else is in it."""
 _TERSE = 8
 """A request of no more words may be an order or a few keywords, which ask without a question."""
 
@@ -17,17 +27,43 @@ class Need:
     tokens: int
     floor: float
     """The part of the best hit's score that another hit must reach."""
+    for_corrections: int
+    """The tokens that may be added for what was said later."""
+    told: tuple[int, ...] = ()
+    """Passages that are shown whatever their rank."""
 
 
-NOTHING = Need(0, 1.0)
-HINT = Need(100, 0.8)
-GLANCE = Need(280, 0.65)
-LOOK = Need(800, 0.45)
-SEARCH = Need(2000, 0.25)
+NOTHING = Need(0, 1.0, 0)
+TOLD = Need(100, 1.0, 240)
+HINT = Need(100, 0.8, 0)
+GLANCE = Need(200, 0.65, 240)
+LOOK = Need(600, 0.45, 450)
+SEARCH = Need(2000, 0.25, 350)
 
 
-def need(query: Query, matches: Matches, best: Sequence[int]) -> Need:
+def need(query: Query, matches: Matches, best: Sequence[Passage]) -> Need:
     """Goes by how the request is put, and by how much of it the best hits hold."""
+    wanted = _by_wording(query, matches, [passage.number for passage in best[:8]])
+    margins = {passage.number: _telling(passage, query, matches) for passage in best}
+    told = tuple(number for number in nlargest(2, margins, key=margins.__getitem__) if margins[number] >= 1)
+    return replace(max(TOLD, wanted, key=lambda need: need.tokens), told=told) if told else wanted
+
+
+def _telling(passage: Passage, query: Query, matches: Matches) -> float:
+    """1 or more if a user stated something about a rare word of the request, however the request is put."""
+    rare = max(_RARE, matches.size // 1000)
+    on_subject = any(m.count <= rare and m.word.weight > 0.5 and passage.number in m.shares for m in matches.subject)
+    if not on_subject or passage.role != "user" or passage.text.endswith(("?", "？")):
+        return 0
+    held = matches.coverage(passage.number, reach=0)
+    if forms(passage.text):
+        return held / _WITH_VALUE
+    if names_in(passage.text):
+        return held / _WITH_NAME
+    return held / _WITH_NEITHER if len(matches.subject) > 1 and not query.uses("general") else 0
+
+
+def _by_wording(query: Query, matches: Matches, best: Sequence[int]) -> Need:
     coverage = max(map(matches.coverage, best), default=0)
     # Of the hits that hold the kind of thing that is asked for, such as a link.
     pinpointed = max((matches.coverage(number) for number in best if matches.is_of_kind(number)), default=0)

@@ -90,10 +90,13 @@ def parse(request: str) -> Query:
     questions = [s for s in _SENTENCE.findall(text) if _QUESTION_MARK.search(s) or _uses(fold(s), "asks", languages)]
     asked = ". ".join(_ADDRESSEE.sub("", question) for question in questions)
     # German capitalises every noun.
-    names = [] if "german" in languages else [name for name in _CAPITALISED.findall(asked) if name.istitle()]
-    return Query(
-        every, tuple(languages), fold(" ".join(questions)), frozenset(terms(asked)), frozenset(terms(" ".join(names)))
-    )
+    names = frozenset() if "german" in languages else names_in(asked)
+    return Query(every, tuple(languages), fold(" ".join(questions)), frozenset(terms(asked)), names)
+
+
+def names_in(text: str) -> frozenset[str]:
+    """The terms of the words that are capitalised inside a sentence."""
+    return frozenset(terms(" ".join(name for name in _CAPITALISED.findall(text) if name.istitle())))
 
 
 def _root(term: str, english: bool) -> str:

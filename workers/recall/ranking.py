@@ -64,6 +64,8 @@ class Matches:
     kinds: list[Match]
     speakers: dict[str, Match]
     """Those who are named in the query and have spoken."""
+    size: int
+    """How many passages were searched."""
 
     @classmethod
     def of(cls, query: Query, found: Sequence[Sequence[Postings]], size: int) -> "Matches":
@@ -78,12 +80,13 @@ class Matches:
         }
         # People say each other's names, not their own, so in a text a talker's name points away from their words.
         rest = [m for term, m in subject.items() if term not in speakers or speakers[term].count < 20]
-        return cls(rest or list(subject.values()), [m for m in every if m.word.sort == "kind"], speakers)
+        return cls(rest or list(subject.values()), [m for m in every if m.word.sort == "kind"], speakers, size)
 
-    def coverage(self, number: int) -> float:
+    def coverage(self, number: int, reach: int = 1) -> float:
         """The part of the query's weight that a passage and its neighbours hold."""
+        near = range(number - reach, number + reach + 1)
         known = [m for m in self.subject if m.shares or not m.count]
-        held = sum(m.weight * min(1.3 * max(m.shares.get(number + step, 0) for step in (-1, 0, 1)), 1) for m in known)
+        held = sum(m.weight * min(1.3 * max(m.shares.get(place, 0) for place in near), 1) for m in known)
         return held / (sum(m.weight * (1 if m.count else _UNKNOWN_WORD) for m in known) or 1)
 
     def is_of_kind(self, number: int) -> bool:
@@ -137,13 +140,19 @@ def _spread(m: Match, candidates: set[int]) -> dict[int, float]:
 
 
 def rank(scores: dict[int, float], passages: dict[int, Passage]) -> list[tuple[float, Passage]]:
-    """The shortlist in its final order, now that it has been read. No long entry may fill it alone."""
+    """The shortlist in its final order, now that it has been read. No long entry may fill it alone.
+
+    Of what a speaker said twice in the same words, one is enough.
+    """
     taken: Counter[int] = Counter()
     ranked = []
     for passage in (passages[number] for number in scores if number in passages):
         ranked.append((scores[passage.number] * _substance(passage) * 0.85 ** taken[passage.origin], passage))
         taken[passage.origin] += 1
-    return sorted(ranked, key=lambda pair: (pair[0], pair[1].number), reverse=True)
+    distinct: dict[tuple[str, str], tuple[float, Passage]] = {}
+    for score, passage in sorted(ranked, key=lambda pair: (pair[0], pair[1].number), reverse=True):
+        distinct.setdefault((passage.author, passage.text), (score, passage))
+    return list(distinct.values())
 
 
 def _substance(passage: Passage) -> float:

@@ -1,9 +1,8 @@
 """Searching a session's past: before a turn, at the model's call, and for the anchors that stand in the prompt."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
-from itertools import chain
 from typing import get_args
 from zoneinfo import ZoneInfo
 
@@ -15,21 +14,19 @@ from gateway.store import recall as recall_store
 from gateway.store.database import Connection, Database
 from gateway.store.recall import Extent
 from workers.recall import standing
-from workers.recall.corrections import following, last_mentions, named_in
-from workers.recall.excerpts import Excerpts, gather
+from workers.recall.corrections import suspects
+from workers.recall.excerpts import Excerpts, cost, gather
 from workers.recall.filing import TOP_WORTH
 from workers.recall.index import catch_up
-from workers.recall.need import Need, need
+from workers.recall.need import TOLD_AMONG, Need, need
 from workers.recall.query import Query, parse
 from workers.recall.ranking import MOST_POSTINGS, Matches, rank, shortlist
 from workers.recall.terms import kind_term, speaker_term
 
 __all__ = ["Excerpts", "Filter", "Sight", "ride_along", "search", "standing_anchors"]
 
-_FOLLOWED = 6
-"""So many of the best hits bring their corrections."""
-_NEXT_WORD = 4
-"""In passages: how soon after a hit its speaker's next message must come to be shown with it."""
+_LEADING = 3
+"""So many of the best hits come before what may correct them."""
 _TOKENS_A_CANDIDATE = 16
 
 
@@ -74,12 +71,12 @@ async def ride_along(
     async with db.connect() as connection:
         matches = await _matches(connection, extent, query)
         scores = shortlist(matches, admits, _candidates(budget))
-        wanted = need(query, matches, list(scores)[:8])
+        best = await index_store.fetch(connection, extent.shelf, list(scores)[:TOLD_AMONG]) if scores else {}
+        wanted = need(query, matches, [best[number] for number in scores if number in best])
         if not wanted.tokens:
             return Excerpts()
-        groups = await _groups(connection, extent, scores, wanted)
-    unseen = ([passage for passage in group if is_new(passage)] for group in groups)
-    return gather(unseen, min(budget, wanted.tokens), zone_of(session, timezone))
+        passages, added = await _hits(connection, extent, scores, wanted, admits)
+    return gather(filter(is_new, passages), min(budget, wanted.tokens + added), zone_of(session, timezone))
 
 
 async def search(
@@ -100,8 +97,8 @@ async def search(
             scores = shortlist(await _matches(connection, extent, query), admits, _candidates(budget))
         else:
             scores = dict.fromkeys(filter(admits, sorted(allowed, reverse=True)[: _candidates(budget)]), 1.0)
-        groups = await _groups(connection, extent, scores, Need(budget, 0.1))
-    return gather(groups, budget, zone_of(session, timezone))
+        passages, _ = await _hits(connection, extent, scores, Need(budget, 0.1, budget // 8), admits)
+    return gather(passages, budget, zone_of(session, timezone))
 
 
 async def standing_anchors(db: Database, session: Session, before: int, budget: int) -> str:
@@ -111,8 +108,7 @@ async def standing_anchors(db: Database, session: Session, before: int, budget: 
         return ""
     async with db.connect() as connection:
         passages = await recall_store.worthiest(connection, extent.shelf, seqs, TOP_WORTH, 8 + budget // 8)
-        corrections = await recall_store.corrections(connection, extent.shelf, passages)
-    return standing.lines(passages, corrections, budget)
+    return standing.lines(passages, budget)
 
 
 def zone_of(session: Session, timezone: str) -> tzinfo:
@@ -152,31 +148,19 @@ async def _matches(connection: Connection, extent: Extent, query: Query) -> Matc
     return Matches.of(query, found, len(numbers))
 
 
-async def _groups(
-    connection: Connection, extent: Extent, scores: dict[int, float], wanted: Need
-) -> list[list[Passage]]:
-    """The hits that are good enough, best first, each with what corrects it."""
+async def _hits(
+    connection: Connection, extent: Extent, scores: dict[int, float], wanted: Need, admits: Callable[[int], bool]
+) -> tuple[list[Passage], int]:
+    """The hits that are good enough and what may correct them, best first, and the tokens that the latter add."""
     numbers = list(scores)[: _candidates(wanted.tokens)]
-    after = {number + step for number in numbers[: 2 * _FOLLOWED] for step in range(1, _NEXT_WORD + 1)}
-    read = await index_store.fetch(connection, extent.shelf, after.union(numbers))
-    ranked = rank({number: scores[number] for number in numbers}, read)
-    hits = [passage for score, passage in ranked if score >= wanted.floor * ranked[0][0]]
-    later = await recall_store.corrections(connection, extent.shelf, hits[:_FOLLOWED])
-    groups = [[hit, *following(hit, later)] if place < _FOLLOWED else [hit] for place, hit in enumerate(hits)]
-    # Second thoughts come in more words than any list has, but mostly in the speaker's next message.
-    for hit in hits[:2]:
-        then = (read.get(hit.number + step) for step in range(1, _NEXT_WORD + 1))
-        said = [p for p in then if p and hit.role == p.role == "user" and p.author == hit.author and p.tokens <= 40]
-        groups.insert(3, said[:1])
-    groups[1:1] = ([passage] for passage in await _mentions(connection, extent, hits[:2]))
-    return groups
-
-
-async def _mentions(connection: Connection, extent: Extent, hits: list[Passage]) -> list[Passage]:
-    if not (named := named_in(hits)):
-        return []
-    ranges = [TermRange.only(term) for term in named]
-    later = range(min(named.values()), extent.size)
-    found = await index_store.look_up(connection, [extent.shelf], ranges, later, 100)
-    numbers = sorted(last_mentions(named, chain.from_iterable(found)))[-3:]
-    return list((await index_store.fetch(connection, extent.shelf, numbers)).values()) if numbers else []
+    ranked = rank({n: scores[n] for n in numbers}, await index_store.fetch(connection, extent.shelf, numbers))
+    top = max((score for score, _ in ranked), default=0)
+    good = [(top, passage) for _, passage in ranked if passage.number in wanted.told]
+    good += [(score, p) for score, p in ranked if score >= wanted.floor * top and p.number not in wanted.told]
+    hits = [passage for _, passage in good]
+    later, added = [], 0
+    for suspect in await suspects(connection, extent, good, admits) if wanted.for_corrections else ():
+        if added + cost(suspect.passage) <= wanted.for_corrections:
+            later.append(suspect.passage)
+            added += cost(suspect.passage)
+    return [*hits[:1], *later[:1], *hits[1:_LEADING], *later[1:], *hits[_LEADING:]], added

@@ -73,6 +73,55 @@ async def test_a_late_correction_that_shares_no_word_with_the_question_comes_too
 
 
 @pytest.mark.parametrize(
+    ("told", "delay", "later", "asked"),
+    [
+        ("Kerti kapu kódja 4471", 0, ["jaj, 4417"], "Mi a kapu kódja?"),
+        ("We'll paint the porch green.", 2, ["Ochre, says Ana."], "What colour is our porch?"),
+        ("The locker is K-2041.", 40, ["They gave me K-3307"], "Which locker is mine?"),
+        ("Our queue runs on Celery.", 30, ["Celery lost to Dramatiq.", "Dramatiq lost to Huey."], "What's our queue?"),
+    ],
+    ids=["unknown language", "soon after", "like value", "chain of names"],
+)
+async def test_a_correction_needs_no_cue_word(talk, told, delay, later, asked):
+    await talk.say(told)
+    for text in later:
+        await talk.chatter(delay)
+        await talk.say(text)
+    await talk.chatter()
+    assert later[-1] in (await talk.ask(asked)).text
+
+
+async def test_an_edit_comes_with_the_message_that_it_replaced_however_late_and_unlike(talk):
+    await talk.say("For the picnic I'll bring lasagne", message_id="7")
+    await talk.chatter(10)
+    edit = await talk.say("baklava", message_id="7")
+    await talk.chatter()
+    assert edit in (await talk.ask("What do I bring to the picnic?")).sources
+
+
+async def test_another_member_can_correct_what_a_tool_returned(talk):
+    await talk.say("Look up the plumber")
+    await talk.say('{"phone": "020 7946 0312"}', "tool", "web")
+    await talk.chatter(10)
+    seq = await talk.say("He answers on 020 7946 0877", author="Ben", turn=0)
+    await talk.chatter()
+    assert seq in (await talk.ask("What's the plumber's phone number?")).sources
+
+
+@pytest.mark.parametrize(
+    ("told", "order"),
+    [
+        ("If Milo gets worse the vet is on 0161 496 0733.", "Call the vet for me."),
+        ("รหัสตู้เซฟคือ 55120", "รหัสตู้เซฟคืออะไร"),
+    ],
+)
+async def test_one_rare_word_brings_a_value_though_nothing_marks_the_request_as_a_question(talk, told, order):
+    seq = await talk.say(told)
+    await talk.chatter()
+    assert seq in (await talk.ask(order)).sources
+
+
+@pytest.mark.parametrize(
     "turn", ["thanks!", "What is the capital of Peru?", "How do I plant a garden?", "", "\0\ud800"]
 )
 async def test_a_turn_that_needs_no_past_gets_none(talk, turn):
