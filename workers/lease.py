@@ -12,7 +12,7 @@ from gateway.domain.entry import Entry
 from gateway.domain.reply import Reply
 from gateway.domain.session import Session, Turn
 from gateway.store import cuts, inbox, leases, outbox, transcript
-from gateway.store.database import DATABASE_DOWN, Connection
+from gateway.store.database import DATABASE_DOWN, Connection, is_outage
 from gateway.store.inbox import Letter
 from workers.context.view import History
 from workers.keeper import LeaseLost, Stopped, Watch
@@ -165,7 +165,7 @@ async def under_lease(
             log.warning("lease lost")
             runtime.keeper.pardon(session)
         except BaseException as error:
-            innocent = isinstance(error, (asyncio.CancelledError, *DATABASE_DOWN))
+            innocent = isinstance(error, asyncio.CancelledError) or is_outage(error)
             await _drop(runtime, session, "interrupted" if innocent else "failed")
             raise
 

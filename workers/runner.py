@@ -18,7 +18,7 @@ from rq.worker import WorkerStatus
 
 from gateway.queues import Role
 from gateway.store import inbox, leases
-from gateway.store.database import DATABASE_DOWN
+from gateway.store.database import DATABASE_DOWN, is_outage
 from workers import agent, compactor, hygiene, retention
 from workers.commands import dispatch
 from workers.runtime import Runtime
@@ -161,10 +161,11 @@ class Runner:
         structlog.contextvars.bind_contextvars(job=name, **{"letter" if name == "pith.command" else "session": target})
         try:
             await JOBS[name](self._runtime, target)
-        except DATABASE_DOWN as error:
-            log.warning("Postgres is away; the sweeper will bring this job back", error=type(error).__name__)
-        except Exception:
-            log.exception("job failed")
+        except Exception as error:
+            if is_outage(error):
+                log.warning("Postgres is away; the sweeper will bring this job back", error=type(error).__name__)
+            else:
+                log.exception("job failed")
         if self._wanted_again.pop((name, target), False):
             self._start(role, name, target)
 

@@ -64,8 +64,9 @@ def main():
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A namespace's first process would ignore it.
     plan, scale = PLANS[arguments.plan], arguments.scale
     if without := arguments.without:
-        count = 3 if without == "fencing" else 6
-        plan = Plan(300, 60, count, seconds=20, kinds=SAFEGUARDS[without][1], slow_share=0.5, without=without)
+        kinds = SAFEGUARDS[without][1]
+        count = 20 if kinds == ("platform-drop",) else 3
+        plan = Plan(200, 60, count, seconds=15, kinds=kinds, slow_share=0.5, tool_seconds=4, without=without)
     plan = replace(
         plan, messages=round(plan.messages * scale), faults=round(plan.faults * scale), seconds=plan.seconds * scale
     )

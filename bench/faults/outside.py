@@ -74,17 +74,18 @@ class Model:
 
 
 class Outside:
-    def __init__(self, seed, history, tg, dc, sim, folder, chats, slow_share):
+    def __init__(self, seed, history, tg, dc, sim, folder, plan):
         self.history, self.tg, self.dc, self.sim = history, tg, dc, sim
-        self.model = sim.respond = Model(seed, history, slow_share)
+        self.model = sim.respond = Model(seed, history, plan.slow_share)
         tools = [tool("pay", "Pay.", what="What for"), tool("look", "Look.", read_only=True, what="What at")]
-        self.lab = McpServer(folder / "lab", tools, {"pay": [{"text": "Paid.", "sleep": 0.3}], "look": ["Seen."]})
+        results = {"pay": [{"text": "Paid.", "sleep": plan.tool_seconds}], "look": ["Seen."]}
+        self.lab = McpServer(folder / "lab", tools, results)
         self._chance = random.Random(f"{seed} traffic")
         kinds = [tg.private, dc.private, lambda number: tg.group(-number), dc.group]
-        self.chats = [kinds[number % 4](1000 + number) for number in range(chats)]
+        self.chats = [kinds[number % 4](1000 + number) for number in range(plan.chats)]
         # A few chats are far busier than the rest.
-        self._weights = list(itertools.accumulate(1 / (number // 4 + 3) ** 0.6 for number in range(chats)))
-        history.platforms = {number: ("telegram", "discord")[number % 2] for number in range(chats)}
+        self._weights = list(itertools.accumulate(1 / (number // 4 + 3) ** 0.6 for number in range(plan.chats)))
+        history.platforms = {number: ("telegram", "discord")[number % 2] for number in range(plan.chats)}
 
     def write_home(self, home):
         def lists(first):
@@ -139,10 +140,10 @@ class Outside:
 
 
 @asynccontextmanager
-async def outside(seed, history, folder, chats, slow_share):
+async def outside(seed, history, folder, plan):
     async with AsyncExitStack() as stack:
         tg = await stack.enter_async_context(TelegramSimulator(rate_limits=False, host=OUTSIDE))
         dc = await stack.enter_async_context(DiscordSimulator(rate_limits=False, host=OUTSIDE))
         sim = await stack.enter_async_context(ModelSimulator(WINDOW, models=("chat", "summary"), keep_bodies=False))
         await web.TCPSite(sim._runner, OUTSIDE, sim.port).start()
-        yield Outside(seed, history, tg, dc, sim, folder, chats, slow_share)
+        yield Outside(seed, history, tg, dc, sim, folder, plan)

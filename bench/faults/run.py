@@ -27,6 +27,7 @@ class Plan:
     seconds: float
     kinds: tuple[str, ...] = tuple(faults.KINDS)
     slow_share: float = 0.1
+    tool_seconds: float = 0.3
     weighs_memory: bool = False
     without: str | None = None
 
@@ -35,7 +36,7 @@ async def run(plan, seed, folder):
     history = History()
     lay_bridges()
     cluster = Cluster(folder, plan.without)
-    async with outside(seed, history, folder, plan.chats, plan.slow_share) as world:
+    async with outside(seed, history, folder, plan) as world:
         world.write_home(cluster.home)
         await asyncio.wait_for(cluster.start(), 120)
         async with asyncio.TaskGroup() as tasks:

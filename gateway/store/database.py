@@ -23,6 +23,13 @@ _PATIENCE = "connect_timeout=10 keepalives_idle=5 keepalives_interval=2 keepaliv
 _SETUP = "SET idle_in_transaction_session_timeout = '10s'; SET jit = off; SET TIME ZONE 'UTC'"
 
 
+def is_outage(error: BaseException) -> bool:
+    """Also when it comes out of a task group."""
+    if isinstance(error, BaseExceptionGroup):
+        return all(map(is_outage, error.exceptions))
+    return isinstance(error, DATABASE_DOWN)
+
+
 def _cancellations() -> int:
     return task.cancelling() if (task := asyncio.current_task()) else 0
 

@@ -134,11 +134,12 @@ async def test_outages_and_lost_leases_leave_no_strike(world, db, superuser, dat
         await until(back_to_one)
 
         await expire_leases(db)
-        with ExitStack() as outage, pytest.raises(DATABASE_DOWN):
+        with ExitStack() as outage, pytest.raises(ExceptionGroup):
 
             async def cut_off(lease):
                 outage.enter_context(postgres_away(superuser, database_url))
-                await lease.history()
+                async with asyncio.TaskGroup() as tasks:  # As summaries are written.
+                    tasks.create_task(lease.history())
 
             await under_lease(world.runtime, session.id, "hygiene", cut_off)
         await until(back_to_one)
