@@ -55,12 +55,17 @@ class Compaction:
 
     @classmethod
     async def of(
-        cls, runtime: Runtime, session: Session, history: History, squeeze: float = 1, asker: Speaker | None = None
+        cls,
+        runtime: Runtime,
+        session: Session,
+        history: History,
+        tighten: Callable[[Limits], Limits] | None = None,
+        asker: Speaker | None = None,
     ) -> Self:
-        """`squeeze` shrinks every limit, for a provider that has refused what should have fitted."""
+        """`tighten` changes the limits that the settings give."""
         sizing = await sizing_of(runtime, session)
         preamble = await preamble_of(runtime, session, sizing.model.window)
-        limits = sizing.estimated_limits.scaled(squeeze)
+        limits = tighten(sizing.estimated_limits) if tighten else sizing.estimated_limits
         plan = plan_for(history, preamble.prefix, preamble.pin_tokens, limits, session.start_seq, session.said_tokens)
         return cls(
             runtime, session, sizing, limits, preamble, plan, asker if asker and asker.rank is Rank.ADMIN else None
@@ -108,7 +113,7 @@ class Compaction:
     async def early(self, pays: Callable[[int], bool]) -> History | None:
         """Below the trigger, with what is ready, if the size that it leaves pays for the cut."""
         cut = self.plan.history.cut
-        if self.engine == "summary" and self.sizing.has_outgrown(self.session):
+        if self.engine == "summary" and self.sizing.is_long(self.session):
             cover = await self._cover()
             tail_from = self.plan.start_given(spans.reach(cover, cut.tail_from))
             if tail_from > cut.tail_from and not self._too_long(spans.written(cover, tail_from)):

@@ -1,11 +1,14 @@
 """The compact worker: indexes what was said, and writes summaries before they are needed."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from gateway.domain.session import Session
 from gateway.store import sessions, summaries
 from workers.compaction import Compaction
 from workers.context import spans
+from workers.context.economy import thrifty
+from workers.context.policy import IN_SIGHT
 from workers.context.summary import weight
 from workers.recall.index import catch_up
 from workers.runtime import Runtime
@@ -48,6 +51,11 @@ async def _prepare(runtime: Runtime, session: Session) -> None:
         return
     compaction = await Compaction.of(runtime, session, history)
     in_sight &= compaction.at_best <= max(history.tokens, compaction.limits.due_at) * WORTH_IT
+
+    # A session on its way to the trigger has the whole budget, like one that is compacted by hand.
+    below_sight = history.tokens < compaction.limits.due_at * IN_SIGHT
+    if compaction.sizing.is_long(session) and below_sight:
+        compaction = replace(compaction, plan=thrifty(compaction.plan))
 
     summariser = await compaction.summariser(background=True)
     cover = await summariser.cover()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gateway.domain.session import Session
-from workers.context.economy import CachePrices
+from workers.context.economy import CachePrices, is_long
 from workers.context.gauge import Gauge, gauge_for
 from workers.context.policy import IN_SIGHT, Limits, limits_for
 from workers.models.model import Model
@@ -34,12 +34,11 @@ class Sizing:
             return CachePrices()
         return CachePrices(float(rates.cache_read / rates.input), float(rates.cache_write / rates.input))
 
-    def has_outgrown(self, session: Session) -> bool:
-        """More has been said than the trigger allows, so it is a long session and may be summarised early."""
-        return self.limits.early_cuts and session.said_tokens * self.gauge.ratio >= self.limits.trigger
+    def is_long(self, session: Session) -> bool:
+        return is_long(session.said_tokens * self.gauge.ratio, session.measure, self.limits)
 
     def cut_in_sight(self, session: Session) -> bool:
-        return self.has_outgrown(session) or self.gauge.size(session.tokens) >= self.limits.due_at * IN_SIGHT
+        return self.is_long(session) or self.gauge.size(session.tokens) >= self.limits.due_at * IN_SIGHT
 
 
 async def sizing_of(runtime: Runtime, session: Session) -> Sizing:

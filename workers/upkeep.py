@@ -29,14 +29,17 @@ async def where_it_pays(lease: Lease, sizing: Sizing) -> None:
     if measure is None or not sizing.limits.early_cuts or history.cut.reason == "undo":
         return
     warm = measure.cut_id == lease.session.cut_id and sizing.model.cache_warm(lease.session)
-    if warm and not sizing.has_outgrown(lease.session):
+    if warm and not sizing.is_long(lease.session):
         return
 
     def pays(after: int) -> bool:
         return economy.pays(history.tokens, after, measure.rent, sizing.cache_prices, warm=warm)
 
-    if pays(history.tokens - economy.surplus(history, sizing.estimated_limits)):
-        compaction = await Compaction.of(lease.runtime, lease.session, history)
+    limits = sizing.estimated_limits
+    if not warm and sizing.is_long(lease.session):
+        limits = economy.after_a_pause(limits)
+    if pays(history.tokens - economy.surplus(history, limits)):
+        compaction = await Compaction.of(lease.runtime, lease.session, history, lambda _: limits)
         if result := await compaction.early(pays):
             await _adopt(lease, sizing, result)
 
@@ -58,9 +61,16 @@ async def at_trigger(lease: Lease, sizing: Sizing) -> None:
 
 
 async def at_hard_line(lease: Lease, sizing: Sizing, reason: Reason, squeeze: float = 1) -> None:
-    """Compact now. Whatever is ready will do if it gets below the trigger; only otherwise does anybody wait."""
+    """Compact now. Whatever is ready will do if it gets below the trigger; only otherwise does anybody wait.
+
+    `squeeze` shrinks every limit, for a provider that has refused what should have fitted.
+    """
     compaction = await Compaction.of(
-        lease.runtime, lease.session, await lease.history(), squeeze, lease.turn.request.speaker
+        lease.runtime,
+        lease.session,
+        await lease.history(),
+        lambda limits: limits.scaled(squeeze),
+        lease.turn.request.speaker,
     )
     most = min(compaction.limits.trigger, int(compaction.plan.history.tokens * WORTH_IT))
     await _adopt(lease, sizing, await compaction.prepared(reason, most) or await _wait_for(lease, compaction, reason))

@@ -38,6 +38,8 @@ class Measure:
     at: datetime
     seq: int = 0
     """The last entry of that request."""
+    lapses: int = 0
+    """How often the session has come back from a pause to find the cache gone."""
     at_cut: int = 0
     """The estimate of the first request under this cut."""
     rent: float = 0

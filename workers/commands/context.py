@@ -27,17 +27,17 @@ async def context(call: Call) -> str:
             *rows,
             "```",
             f"- Model: `{sizing.model.name}`, window {sizing.model.window_source}",
-            f"- {_next_compaction(sizing, history, size, sizing.has_outgrown(session))}",
+            f"- {_next_compaction(sizing, history, size, sizing.is_long(session))}",
             f"- Cache: {_cache(call, sizing)}",
         ]
     )
 
 
-def _next_compaction(sizing: Sizing, history: History, size: int, outgrown: bool) -> str:
+def _next_compaction(sizing: Sizing, history: History, size: int, is_long: bool) -> str:
     limits = sizing.limits
     line = limits.hard_line if history.cut.reason == "undo" else limits.due_at
     distance = f"in {line - size:,} tokens" if size < line else "due"
-    sooner = ", or sooner if that pays" if size < line and outgrown and history.cut.reason != "undo" else ""
+    sooner = ", or sooner if that pays" if size < line and is_long and history.cut.reason != "undo" else ""
     return f"Next compaction: {distance}{sooner} (at {line:,}; hard line {limits.hard_line:,})"
 
 

@@ -9,12 +9,18 @@ Costs are in uncached input tokens.
 """
 
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from gateway.domain.session import Measure
+from workers.context.plan import Plan
 from workers.context.policy import Limits
 from workers.context.view import History
 
+THRIFTY = 4000
+"""Tokens. In a long session, the size of a span, the most that summaries take up, and the tail after a pause."""
+
 _LEAST_SAVING, _LEAST_SHARE = 2000, 0.15
+_A_PAUSE = timedelta(minutes=5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +31,22 @@ class CachePrices:
     write: float = 1.0
 
 
+def is_long(said: float, measure: Measure | None, limits: Limits) -> bool:
+    """Whether a session may be summarised below its trigger. One that has said less than half of it never is."""
+    comes_back_cold = measure is not None and measure.lapses >= 2
+    return limits.early_cuts and said >= limits.trigger * (0.5 if comes_back_cold else 1)
+
+
+def after_a_pause(limits: Limits) -> Limits:
+    """With the cache gone, each token of the tail costs ten times as much, and the talk has had a break."""
+    return replace(limits, tail=min(limits.tail, THRIFTY))
+
+
+def thrifty(plan: Plan) -> Plan:
+    """Summaries that stay small and close behind the conversation, so that a cut can be deep at any time."""
+    return replace(plan, span_tokens=min(plan.span_tokens, THRIFTY), summary_tokens=min(plan.summary_tokens, THRIFTY))
+
+
 def surplus(history: History, limits: Limits) -> int:
     """Roughly what a cut could remove: all but the prefix, the record and the tail."""
     cut = history.cut
@@ -33,6 +55,9 @@ def surplus(history: History, limits: Limits) -> int:
 
 def with_rent(measure: Measure, before: Measure | None, prices: CachePrices) -> Measure:
     """A call's measure, with what it paid for the growth since the cut added to what the calls before it paid."""
+    if before:
+        lapsed = measure.at - before.at > _A_PAUSE and measure.cached < before.reported / 2
+        measure = replace(measure, lapses=before.lapses + lapsed)
     if before is None or before.cut_id != measure.cut_id:
         return replace(measure, at_cut=measure.estimated)
     cached = min(measure.cached / (before.reported or 1), 1)

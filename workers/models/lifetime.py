@@ -22,8 +22,8 @@ class Terms:
 CLAUDE = Terms({"5m": 300, "1h": 3600}, {"5m": 1.25, "1h": 2})
 OPENAI = Terms({"5m": 1800, "1h": 12 * 3600}, {"5m": 1.25, "1h": 2.5})
 """From GPT-5.6 on. Its short lifetime is half an hour, and its long one twelve hours."""
-IMPLICIT = Terms({"5m": 600, "1h": 600}, {"5m": 1, "1h": 1}, read=1)
-"""The rest cache unasked and promise nothing. Ten minutes is what a hit can be expected within."""
+IMPLICIT = Terms({"5m": 300, "1h": 300}, {"5m": 1, "1h": 1}, read=1)
+"""The rest cache unasked and promise nothing. Five minutes is what a hit can be expected within."""
 
 _MEMORY = 0.99
 """A call counts half as much after about 70 more, so the choice follows a chat that changes its habits."""

@@ -78,6 +78,8 @@ async def test_sessions_are_paged_and_found_by_title(world, watched, get):
         async with world.ground.db.connect() as connection:
             for number in range(60):
                 await sessions.ensure(connection, Address("discord", str(number)), f"room {number}")
+            await connection.execute(sessions.sessions.update().values(pending=1))
+            await sessions.ensure(connection, Address("discord", "60"), "room that was erased")
 
         async def titles(query):
             return parsed(await get(pith.page + query)).xpath("//td/a/bdi/text()")

@@ -1,0 +1,187 @@
+"""Time every chat command, tool and command-line command, on a small input and a large one.
+
+    python -m bench.width [chat] [wires] [tools] [shell]
+
+Small is a session of 20 messages and a document of 10 paragraphs. Large is 10,000 of each. Models are
+instant, and each time is one run, in milliseconds, from the message to the reply.
+"""
+
+import asyncio
+import json
+import os
+import random
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Awaitable
+from contextlib import AsyncExitStack, suppress
+
+import uvloop
+
+from bench.stage import stage
+from tests.simulators.discord import DiscordSimulator
+from tests.simulators.model import Say, in_order
+from tests.simulators.world import ADMIN, READ, World
+
+SIZES = {"small": 20, "large": 10_000}
+COMMANDS = (
+    *("hello", "/help", "/context", "/usage", "/model", "/settings", "/focus", "/privacy", "/memory", "/details"),
+    *("/pin be brief", "/pins", "/unpin 1", "/stop", "/allow 55", "/deny 55", "/retry", "/undo", "/compress preview"),
+    *("/compress", "/summary", "/compress undo", "/export", "/forget", "/new"),
+)
+_WORDS = "invoice harbour violet engine summit ladder copper meadow signal pantry rocket fabric orchard tunnel".split()  # noqa: SIM905
+
+times: defaultdict[str, dict[str, float]] = defaultdict(dict)
+
+
+async def timed(row: str, column: str, work: Awaitable[object]) -> None:
+    start = time.monotonic()
+    await work
+    times[row][column] = 1000 * (time.monotonic() - start)
+
+
+def lines(count: int) -> list[str]:
+    dice = random.Random(count)
+    return [f"{' '.join(dice.choices(_WORDS, k=18))} for order ORD-{n}" for n in range(count)]
+
+
+def conversation(world: World, count: int) -> str:
+    path = world.home.parent / f"talk-{count}.jsonl"
+    rows = ({"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(lines(count)))
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return str(path)
+
+
+async def succeeds(world: World, *arguments: str) -> None:
+    code, output = await world.run(*arguments)
+    assert code == 0, output
+
+
+async def started_with(world: World, count: int) -> None:
+    """A private chat that holds so many messages, and has been compacted if they need it."""
+    await world.start("up")
+    if hasattr(world, "dc"):
+        await world.dc.ready()
+    await world.ask("/new")
+    platform = "discord" if hasattr(world, "dc") else "telegram"
+    await succeeds(world, "sessions", "import", conversation(world, count), "--to", f"{platform}:{world.private.id}")
+    await world.ask("What was order ORD-7 for?", timeout=300)
+    await asyncio.sleep(3)
+
+
+async def on_platform(platform: str, size: str) -> None:
+    async with AsyncExitStack() as stack:
+        dc = await stack.enter_async_context(DiscordSimulator(rate_limits=False)) if platform == "discord" else None
+        world = await stack.enter_async_context(stage(200_000, 0))
+        if dc:
+            world.on_discord(dc)
+        await started_with(world, SIZES[size])
+        for command in COMMANDS:
+            await timed(command, f"{platform}, {size}", world.ask(command, user=ADMIN))
+            await asyncio.sleep(0.3)
+            for further_part in world.private.messages:
+                further_part.read = True
+
+
+async def in_terminal(size: str) -> None:
+    async with stage(200_000, 0) as world:
+        await succeeds(world, "sessions", "import", conversation(world, SIZES[size]), "--to", "main")
+        chat = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "pith", "chat"),
+            env=os.environ | {"PITH_HOME": str(world.home)},
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+        )
+        for row, command in [("", "What was order ORD-7 for?"), *zip(COMMANDS, COMMANDS, strict=True)]:
+            chat.stdin.write(f"{command}\n".encode())
+            await timed(row, f"terminal, {size}", chat.stdout.read(1 << 20))
+            with suppress(TimeoutError):
+                while await asyncio.wait_for(chat.stdout.read(1 << 20), 0.3 if row else 3):
+                    pass
+        del times[""]
+        chat.stdin.close()
+        await chat.wait()
+
+
+async def chat() -> None:
+    for size in SIZES:
+        await on_platform("telegram", size)
+        await on_platform("discord", size)
+        await in_terminal(size)
+
+
+async def wires() -> None:
+    for provider, name in (("anthropic", "claude-sonnet-5-6"), ("openai", "gpt-6-luna"), ("openai-compatible", "m")):
+        for size, count in SIZES.items():
+            async with stage(200_000, 0) as world:
+                world.environment |= {"OPENAI_API_KEY": "simulated", "ANTHROPIC_API_KEY": "simulated"}
+                world.configure(model={"provider": provider, "name": name, "context_length": 200_000})
+                await started_with(world, count)
+                await timed(f"a turn on {provider}", size, world.ask("Thank you."))
+
+
+async def tools() -> None:
+    for size, count in SIZES.items():
+        text = "\n\n".join(lines(count))
+        calls = {
+            "recall": {"query": "violet harbour ORD-7"},
+            "expand": {"id": 5},
+            "memory": {"save": "The user likes violet."},
+            "pin": {"words": "use the pin tool"},
+            "search_docs": {"query": "violet harbour ORD-7"},
+            "files": {"action": "search", "text": "ORD-7"},
+            "skill": {"name": "orders"},
+            "execute_code": {"code": f"print(sum(n * n for n in range({count * 100})))"},
+            "delegate_task": {"tasks": ["Say hello."]},
+            READ: {"what": "all"},
+        }
+        async with stage(200_000, 0) as world:
+            world.lab(text)
+            (world.home / "skills/orders").mkdir(parents=True)
+            skill = f"---\nname: orders\ndescription: Orders.\n---\n{text[:100_000]}"
+            (world.home / "skills/orders/SKILL.md").write_text(skill)
+            await started_with(world, count)
+            world.private.document("orders.txt", text.encode(), "Keep this.")
+            await timed("a document sent to the chat", size, world.reply(timeout=300))
+            for name, arguments in calls.items():
+                world.answer = in_order(Say(calls=[(name, arguments)]), Say("Done."))
+                await timed(f"a turn with {name}", size, world.ask(f"Please use the {name} tool."))
+
+
+async def shell() -> None:
+    for size, count in SIZES.items():
+        async with stage(200_000, 0) as world:
+            await world.start("up")
+            manual, backup = world.home.parent / "manual.md", str(world.home.parent / "backup.zip")
+            manual.write_text("\n\n".join(lines(count)))
+            commands = {
+                "sessions import": [conversation(world, count), "--to", "main"],
+                **{f"sessions {verb}": ["main"] for verb in ("show", "export", "compress")},
+                "docs add": [str(manual)],
+                **dict.fromkeys(("--version", "--help", "config list", "access list", "skills list", "docs list"), ()),
+                **dict.fromkeys(("docs sync", "sessions list", "inbox list", "insights", "status", "health"), ()),
+                "doctor": [],
+                "config set": ["timezone", "UTC"],
+                "backup": [backup],
+                "docs remove": [str(manual)],
+                "sessions delete": ["main", "--yes"],
+            }
+            for command, arguments in commands.items():
+                await timed(f"pith {command}", size, succeeds(world, *command.split(), *arguments))
+            await world.processes[0].stop()
+            await timed("pith restore", size, succeeds(world, "restore", backup, "--force"))
+
+
+async def main(names: list[str]) -> None:
+    for part in (chat, wires, tools, shell):
+        if not names or part.__name__ in names:
+            times.clear()
+            await part()
+            columns = list(next(iter(times.values())))
+            print("\n| | " + " | ".join(columns) + " |\n|---" + "|--:" * len(columns) + "|")
+            for row, by_column in times.items():
+                print(f"| {row} | " + " | ".join(f"{by_column[column]:,.0f}" for column in columns) + " |")
+
+
+if __name__ == "__main__":
+    uvloop.run(main(sys.argv[1:]))
