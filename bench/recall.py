@@ -10,6 +10,7 @@ import random
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 from statistics import mean
 
@@ -94,8 +95,7 @@ def plant(background: Sequence[Entry], planted: Sequence[Fact], rng: random.Rand
 async def measure_planted(db: Database, name: str, background: Sequence[Entry], half: int) -> None:
     rng = random.Random(f"{name} {half}")
     planted = [(label, fact) for label, make in PLANTED for fact in make(half, rng)]
-    if sum(entry.role == "user" for entry in background) < 3 * len(planted):
-        background = [*background] * 10
+    background = [*background] * ceil(len(planted) / sum(entry.role == "user" for entry in background))
     session = await session_of(db, plant(background, [fact for _, fact in planted], rng))
     for label, fact in planted:
         found = await unasked(db, session, fact.question)

@@ -153,7 +153,7 @@ _sequels = sa.text(f"""
         UNION ALL
         SELECT 'speakers_next', * FROM ({_next_messages} AND author = speaker ORDER BY number LIMIT :own) AS p
         UNION ALL
-        (SELECT 'likely', p.* FROM unnest(likely) AS wanted, LATERAL ({_users} AND number = wanted OFFSET 0) AS p LIMIT 10)
+        (SELECT 'likely', p.* FROM unnest(likely) AS n, LATERAL ({_users} AND number = n OFFSET 0) AS p LIMIT 10)
         UNION ALL
         SELECT 'edits', p.* FROM (
             SELECT max(edit.seq) AS newest FROM entries AS original, LATERAL (

@@ -30,8 +30,8 @@ _TAKES_BACK = "~!"
 _MOST_FORMS = 5
 
 # What each kind of evidence is worth, in the first message that has it and in those after.
-_NEXT = (0.5, 0.35, 0.3, 0.2)
-_SPEAKERS_NEXT = (0.6, 0.45, 0.4, 0.35, 0.25)
+_NEXT = (0.55, 0.45, 0.4, 0.25)
+_SPEAKERS_NEXT = (0.6, 0.45, 0.4, 0.3, 0.2)
 _ALIKE = (0.35, 0.25, 0.15, 0.1)
 _NEWEST_ALIKE = 0.1
 _EDIT = 2.0
@@ -141,16 +141,15 @@ def _strongest(echoes: Mapping[int, float]) -> list[int]:
 
 
 def _weighed(statement: Suspect, sequels: Sequels, echoes: Mapping[int, float]) -> list[Suspect]:
-    """The evidence adds up, and counts most in a terse message of the same speaker that brings a new value."""
+    """The evidence adds up, and counts most in a terse message that brings a new value."""
     nearness = dict(zip(sequels.next, _NEXT, strict=False))
     for passage, worth in zip(sequels.speakers_next, _SPEAKERS_NEXT, strict=False):
         nearness[passage] = max(worth, nearness.get(passage, 0))
-    said, valued = statement.passage, _DIGIT.search(statement.passage.text)
+    valued = _DIGIT.search(statement.passage.text)
     weighed = []
     for passage in {*nearness, *sequels.likely, *sequels.edits}:
         evidence = nearness.get(passage, 0) + echoes.get(passage.number, 0)
         evidence *= min(_TERSE / max(passage.tokens, 1), 1) ** 0.5
-        evidence *= 0.7 if said.role == "user" and passage.author != said.author else 1
         evidence *= 0.7 if passage.text.endswith(("?", "？")) else 1
         if valued:
             evidence *= 1.4 if _DIGIT.search(passage.text) else 0.7

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from heapq import nlargest
 
 from gateway.domain.passage import Passage
-from workers.recall.corrections import forms
+from workers.context import anchors
 from workers.recall.query import Query, names_in
 from workers.recall.ranking import Matches
 
@@ -34,6 +34,7 @@ class Need:
 
 
 NOTHING = Need(0, 1.0, 0)
+MENTION = Need(100, 1.0, 100)
 TOLD = Need(100, 1.0, 240)
 HINT = Need(100, 0.8, 0)
 GLANCE = Need(200, 0.65, 240)
@@ -46,7 +47,10 @@ def need(query: Query, matches: Matches, best: Sequence[Passage]) -> Need:
     wanted = _by_wording(query, matches, [passage.number for passage in best[:8]])
     margins = {passage.number: _telling(passage, query, matches) for passage in best}
     told = tuple(number for number in nlargest(2, margins, key=margins.__getitem__) if margins[number] >= 1)
-    return replace(max(TOLD, wanted, key=lambda need: need.tokens), told=told) if told else wanted
+    if not told:
+        return wanted
+    least = TOLD if query.questions or _words_held(matches, told) > 1 else MENTION
+    return replace(max(least, wanted, key=lambda need: need.tokens), told=told)
 
 
 def _telling(passage: Passage, query: Query, matches: Matches) -> float:
@@ -55,12 +59,13 @@ def _telling(passage: Passage, query: Query, matches: Matches) -> float:
     on_subject = any(m.count <= rare and m.word.weight > 0.5 and passage.number in m.shares for m in matches.subject)
     if not on_subject or passage.role != "user" or passage.text.endswith(("?", "？")):
         return 0
-    held = matches.coverage(passage.number, reach=0)
-    if forms(passage.text):
+    held = matches.coverage(passage.number, reach=0) * (0.6 if query.uses("general") else 1)
+    if any(map(str.isdigit, passage.text)) or any(anchor.worth > 1 for anchor in anchors.find(passage.text)):
         return held / _WITH_VALUE
     if names_in(passage.text):
         return held / _WITH_NAME
-    return held / _WITH_NEITHER if len(matches.subject) > 1 and not query.uses("general") else 0
+    asks = (query.questions and not query.uses("general")) or _words_held(matches, [passage.number]) > 1
+    return held / _WITH_NEITHER if asks else 0
 
 
 def _by_wording(query: Query, matches: Matches, best: Sequence[int]) -> Need:

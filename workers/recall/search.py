@@ -97,7 +97,7 @@ async def search(
             scores = shortlist(await _matches(connection, extent, query), admits, _candidates(budget))
         else:
             scores = dict.fromkeys(filter(admits, sorted(allowed, reverse=True)[: _candidates(budget)]), 1.0)
-        passages, _ = await _hits(connection, extent, scores, Need(budget, 0.1, budget // 8), admits)
+        passages, _ = await _hits(connection, extent, scores, Need(budget, 0.1, budget // 12), admits)
     return gather(passages, budget, zone_of(session, timezone))
 
 
