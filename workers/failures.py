@@ -12,7 +12,7 @@ from workers import admission
 from workers.ending import end_turn
 from workers.lease import Lease
 
-MOST_STRIKES = 12
+MOST_STRIKES = 13
 """With no commit between them. An error is two strikes, a worker's death one, and an outage none."""
 NOTICE = "I could not handle that message, so I have set it aside. An admin can retry it with `pith inbox retry`."
 

@@ -10,9 +10,6 @@ from gateway.store import leases
 from gateway.store.database import DATABASE_DOWN, Database
 
 RENEW_EVERY = leases.TERM.total_seconds() / 4
-DANGEROUS_FROM = 5
-"""Strikes from which a session may be what kills its workers. A process runs one such at a time, so that
-those that merely died beside it collect no more."""
 
 
 class LeaseLost(Exception):
@@ -28,7 +25,7 @@ class Watch:
 
     def __init__(self, session: Session) -> None:
         self.session_id, self.fence = session.id, session.fence
-        self.dangerous = session.strikes >= DANGEROUS_FROM
+        self.dangerous = session.strikes >= leases.DANGEROUS_FROM
         self._alarm: Exception | None = None
         self._waiting: asyncio.Timeout | None = None
 
@@ -59,7 +56,7 @@ class Keeper:
         self._pardons: set[int] = set()
 
     def has_room_for(self, session: Session) -> bool:
-        return session.strikes < DANGEROUS_FROM or not any(watch.dangerous for watch in self._watches)
+        return session.strikes < leases.DANGEROUS_FROM or not any(watch.dangerous for watch in self._watches)
 
     def pardon(self, session: Session) -> None:
         """Its lease was lost to a freeze or an outage, which must not count as a worker's death."""

@@ -156,8 +156,11 @@ async def under_lease(
         await _drop(runtime, session, "postponed")
         return
     with runtime.keeper.watching(session) as watch:
-        lease = Lease(runtime, session, watch)
         try:
+            if watch.dangerous:
+                async with runtime.db.connect() as connection:
+                    session = await leases.strike(connection, session)
+            lease = Lease(runtime, session, watch)
             await work(lease)
             if lease.held:
                 await lease.commit(keep=False)
@@ -175,5 +178,5 @@ async def _drop(runtime: Runtime, session: Session, ending: leases.Ending) -> No
         async with runtime.db.connect() as connection:
             await leases.drop(connection, session, ending)
     except DATABASE_DOWN:
-        if ending != "failed":
+        if ending == "interrupted":
             runtime.keeper.pardon(session)

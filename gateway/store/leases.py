@@ -1,7 +1,7 @@
 """Leases: one writer for each session, and a fencing token that refuses any earlier one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Literal
 
@@ -15,14 +15,19 @@ from gateway.store.sessions import COLUMNS, from_row, sessions
 TERM = timedelta(seconds=7)
 """How long a lease outlives its last renewal, and so how soon work resumes after a worker's death."""
 
+DANGEROUS_FROM = 5
+"""Strikes from which a session may be what kills its workers. A process runs one such at a time, and taking
+its lease is no longer a strike, so that those that merely died beside it collect no more."""
+
 _row = sessions.c
 _free = _row.leased_until.is_(None) | (_row.leased_until < sa.func.now())
 _held = (_row.id == sa.bindparam("session"), _row.fence == sa.bindparam("token"), _row.leased_until.is_not(None))
+_struck = sa.case((_row.strikes < DANGEROUS_FROM, _row.strikes + 1), else_=_row.strikes)
 
 _take = (
     sessions.update()
     .where(_row.id == sa.bindparam("session"), _row.due == sa.bindparam("queue"), _free, chats.c.id == _row.chat_id)
-    .values(fence=_row.fence + 1, strikes=_row.strikes + 1, leased_until=sa.func.now() + TERM)
+    .values(fence=_row.fence + 1, strikes=_struck, leased_until=sa.func.now() + TERM)
     .returning(*COLUMNS)
 )
 
@@ -90,13 +95,20 @@ _rest = sa.func.now() + timedelta(seconds=1)
 _DROPS = {
     "interrupted": sessions.update().where(*_held).values(leased_until=None, strikes=0),
     "failed": sessions.update().where(*_held).values(leased_until=_rest, strikes=_row.strikes + 1),
-    "postponed": sessions.update().where(*_held).values(leased_until=_rest, strikes=_row.strikes - 1),
+    "postponed": sessions.update().where(*_held).values(leased_until=_rest),
 }
 
 
 async def drop(connection: Connection, session: Session, ending: Ending) -> None:
-    """Let go without a commit. Taking the lease was one strike, which is all that a holder's death leaves."""
+    """Let go without a commit. The attempt was one strike, which is all that a holder's death leaves."""
     await connection.execute(_DROPS[ending], {"session": session.id, "token": session.fence})
+
+
+async def strike(connection: Connection, session: Session) -> Session:
+    """Count an attempt at a dangerous session, before it is made."""
+    struck = sessions.update().where(*_held).values(strikes=session.strikes + 1)
+    await connection.execute(struck, {"session": session.id, "token": session.fence})
+    return replace(session, strikes=session.strikes + 1)
 
 
 async def pardon(connection: Connection, session_ids: Sequence[int]) -> None:

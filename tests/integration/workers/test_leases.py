@@ -106,9 +106,9 @@ async def expire_leases(db):
         await connection.execute(sessions.sessions.update().values(leased_until=sa.func.now() - leases.TERM))
 
 
-async def test_a_message_whose_worker_was_killed_ten_times_in_a_row_is_still_answered(world, db):
+async def test_a_message_whose_worker_was_killed_again_and_again_before_it_could_try_is_still_answered(world, db):
     session = await a_waiting_session(db)
-    for _ in range(9):
+    for _ in range(2 * failures.MOST_STRIKES):
         await expire_leases(db)
         async with db.connect() as connection:
             await leases.take(connection, session.id, "hygiene")
@@ -139,7 +139,7 @@ async def test_outages_and_lost_leases_leave_no_strike(world, db, superuser, dat
             async def cut_off(lease):
                 outage.enter_context(postgres_away(superuser, database_url))
                 async with asyncio.TaskGroup() as tasks:  # As summaries are written.
-                    tasks.create_task(lease.history())
+                    tasks.create_task(strikes(world.ground.db))
 
             await under_lease(world.runtime, session.id, "hygiene", cut_off)
         await until(back_to_one)
@@ -148,7 +148,7 @@ async def test_outages_and_lost_leases_leave_no_strike(world, db, superuser, dat
 async def test_sessions_that_died_beside_one_that_kills_its_workers_are_kept_apart_from_it(world, db):
     async with db.connect() as connection:
         killer, innocent = [await sessions.ensure(connection, private(user)) for user in "56"]
-        await connection.execute(sessions.sessions.update().values(due="hygiene", strikes=keeper.DANGEROUS_FROM))
+        await connection.execute(sessions.sessions.update().values(due="hygiene", strikes=leases.DANGEROUS_FROM))
     ran = []
 
     async def about_to_kill(lease):
@@ -157,7 +157,7 @@ async def test_sessions_that_died_beside_one_that_kills_its_workers_are_kept_apa
 
     async with world.running(roles=["compact"]):
         await under_lease(world.runtime, killer.id, "hygiene", about_to_kill)
-    assert ran == [[keeper.DANGEROUS_FROM + 1, keeper.DANGEROUS_FROM]]
+    assert ran == [[leases.DANGEROUS_FROM + 1, leases.DANGEROUS_FROM]]
 
 
 async def test_being_cut_off_for_freezing_inside_a_transaction_counts_as_an_outage(db):
