@@ -178,7 +178,7 @@ class Runner:
                     due = await leases.unattended(connection)
                     commands = await inbox.overdue_instants(connection, timedelta(seconds=_SWEEP_WHEN_BUSY))
                 for role, queue in self._queues.items():
-                    sessions = [session_id for session_id, due_at in due if due_at == role]
+                    sessions = [session_id for session_id, due_at, _ in due if due_at == role]
                     if not sessions and not (commands and role == "hygiene"):
                         continue
                     # In a queue with a backlog most of these have a job already, and more would only lengthen it.
@@ -187,4 +187,6 @@ class Runner:
                         await self._runtime.queues.wake(role, *sessions)
                         if role == "hygiene":
                             await self._runtime.queues.wake("command", *commands)
+                    elif orphans := [session_id for session_id, due_at, lapsed in due if lapsed and due_at == role]:
+                        await self._runtime.queues.wake(role, *orphans)  # Their jobs went with their holders.
             await asyncio.sleep(_SWEEP_EVERY)

@@ -117,7 +117,7 @@ async def pardon(connection: Connection, session_ids: Sequence[int]) -> None:
     await connection.execute(struck.values(strikes=_row.strikes - 1))
 
 
-async def unattended(connection: Connection) -> Sequence[tuple[int, str]]:
-    """Each session that waits for a queue and has no holder, with that queue."""
-    found = await connection.execute(sa.select(_row.id, _row.due).where(_row.due.is_not(None), _free))
-    return [(session_id, queue) for session_id, queue in found]
+async def unattended(connection: Connection) -> Sequence[tuple[int, str, bool]]:
+    """Each session that waits for a queue and has no holder, with that queue, and whether its lease ran out."""
+    query = sa.select(_row.id, _row.due, _row.leased_until.is_not(None)).where(_row.due.is_not(None), _free)
+    return [(session_id, queue, lapsed) for session_id, queue, lapsed in await connection.execute(query)]
