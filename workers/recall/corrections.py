@@ -9,7 +9,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from heapq import nlargest
 from itertools import islice
 
 from gateway.domain.passage import BORROWED, Passage, Postings, TermRange
@@ -36,7 +35,10 @@ _ALIKE = (0.35, 0.25, 0.15, 0.1)
 _NEWEST_ALIKE = 0.1
 _EDIT = 2.0
 _UNIQUE_WORD = 0.8
+_EVEN_ODDS = 0.4
+"""The evidence that makes a likelihood of one half."""
 _ENOUGH = 0.15
+"""The least likelihood that is worth tokens."""
 
 _FOLLOWED = (4, 3, 2)
 """How many statements are followed up, then how many of their corrections, and so on."""
@@ -120,24 +122,24 @@ def _echoes(statement: int, clues: Iterable[Word], places: Mapping[TermRange, Se
     """How much each later passage has in common with a statement."""
     echoes: defaultdict[int, float] = defaultdict(float)
     for clue in clues:
-        later = {
-            number: clue.likeness(postings.term)
-            for postings in places[clue.range]
-            for number, strength in postings.strengths.items()
-            if number > statement and strength != BORROWED
-        }
+        later: dict[int, float] = {}
+        for postings in places[clue.range]:
+            own = [n for n, strength in postings.strengths.items() if n > statement and strength != BORROWED]
+            later |= dict.fromkeys(own, clue.likeness(postings.term))
         if later and clue.sort == "kind":
             for number, worth in zip(sorted(later), _ALIKE, strict=False):
                 echoes[number] += worth
             echoes[max(later)] += _NEWEST_ALIKE
-        elif len(later) <= _COMMON:
+        elif 0 < len(later) <= _COMMON:
+            worth = _UNIQUE_WORD * clue.weight / len(later) ** 0.5
             for number, likeness in later.items():
-                echoes[number] += _UNIQUE_WORD * clue.weight * likeness / len(later) ** 0.5
+                echoes[number] += worth * likeness
     return echoes
 
 
 def _strongest(echoes: Mapping[int, float]) -> list[int]:
-    return nlargest(_CANDIDATES, echoes, key=lambda number: (echoes[number], number))
+    """Among equals the newest win."""
+    return sorted(sorted(echoes, reverse=True), key=echoes.__getitem__, reverse=True)[:_CANDIDATES]
 
 
 def _weighed(statement: Suspect, sequels: Sequels, echoes: Mapping[int, float]) -> list[Suspect]:
@@ -154,5 +156,5 @@ def _weighed(statement: Suspect, sequels: Sequels, echoes: Mapping[int, float]) 
         if valued:
             evidence *= 1.4 if _DIGIT.search(passage.text) else 0.7
         evidence += _EDIT * (passage in sequels.edits)
-        weighed.append(Suspect(passage, statement.likelihood * evidence / (evidence + 0.4)))
+        weighed.append(Suspect(passage, statement.likelihood * evidence / (evidence + _EVEN_ODDS)))
     return weighed
