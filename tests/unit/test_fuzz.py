@@ -44,6 +44,7 @@ PIECES = [
     *(" ", " ", "  ", "\n", "\n", "\n\n", "\n  ", "\r\n", "\t", "\0", "\ud800", "\udfff", "\ufeff", "\u202e", "\u2028"),
     *("\x1b[2J", "\u0301", "\xa0", "\x85", "9" * 5000),
 ]
+KEY = "sk-proj-Ab1Cd2Ef3Gh4Ij5Kl6Mn7Op8Qr9"
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 
 
@@ -62,7 +63,7 @@ def identifiers(text):
 
 
 def credentials(text):
-    assert redact(redact(text)) == redact(text)
+    assert KEY not in redact(f"{text} {KEY} {text}")
 
 
 def clipping(text):

@@ -82,7 +82,10 @@ def _blocks(nodes: Sequence[Node], source: _Source, *, quoted: bool = False) -> 
             case "heading" if title := _inline(node).replace("\n", " "):
                 yield Block(f"{'#' * min(int(node.tag[1]), 3)} {title}")
             case "fence" | "code_block":
-                yield _code(node.content, node.info)
+                code = _code(node.content, node.info)
+                if caption := node.info.strip().removeprefix(code.language or "").strip():
+                    yield Block(_lines(escape(caption)))
+                yield code
             case "hr":
                 yield Block("─" * 12)
             case "table":
