@@ -27,15 +27,19 @@ def lists_of(settings: Settings, platform: Platform) -> PlatformSettings:
     return {"telegram": settings.telegram, "discord": settings.discord, "terminal": _NO_LISTS}[platform]
 
 
-async def allow(ground: Ground, platform: Platform, subject: str, *, admin: bool = False) -> str:
-    """Let a user or a chat in, and say what came of it."""
+async def allow(ground: Ground, platform: Platform, subject: str, *, admin: bool = False, is_chat: bool = False) -> str:
+    """Let a user or a chat in, and say what came of it. A denied user only becomes what they were by the settings."""
     subject = _id_in(subject)
     level: Level = "admin" if admin else "allowed"
     if admin and subject.startswith("-"):
         raise Problem(f"{subject} is a chat, and only a user can be an admin.")
     async with ground.db.connect() as connection:
-        if await grants.level(connection, platform, subject) == "admin":
-            return f"{subject} is an admin already."
+        before = await grants.level(connection, platform, subject)
+        if before == "admin":
+            return f"{subject} is an admin already. To undo that, deny them and then allow them."
+        if before == "denied" and not (admin or is_chat or subject.startswith("-")):
+            await grants.remove(connection, platform, subject)
+            return f"{subject} is no longer denied. To let them in where the settings do not, allow them again."
         await grants.put(connection, Grant(platform, subject, level))
     return f"{subject} is now {'an admin' if admin else 'allowed'}."
 

@@ -105,7 +105,7 @@ class Reception:
             return None
         if deleted:
             if known.session_id is not None:
-                await self._queue(replace(arrival, message=replace(message, addressed=False)), known.session_id, known)
+                await self._queue(replace(arrival, message=replace(message, addressed=False)), known.session_id)
             return None
 
         verdict = access.judge(self._lists, arrival, known)
@@ -128,7 +128,7 @@ class Reception:
         elif heard.command:
             await self._command(arrival, session_id, self._commands.get(heard.command.name))
         else:
-            await self._queue(arrival, session_id, known)
+            await self._queue(arrival, session_id)
         self._mark(message, session_id)
         return None
 
@@ -174,14 +174,15 @@ class Reception:
         if session_id is not None and message.event == "said" and not (message.command and message.ticket):
             self._unsaved_bookmarks[session_id] = message.id
 
-    async def _queue(self, arrival: Arrival, session_id: int, known: Standing) -> None:
+    async def _queue(self, arrival: Arrival, session_id: int) -> None:
         fetched = await attachments.fetch_all(arrival)
         async with self._db.transaction() if fetched else self._db.connect() as connection:
             if arrival.pieces:
                 await pieces.add(connection, session_id, arrival.message.id, arrival.pieces)
             message = await attachments.save_all(connection, session_id, arrival.message, fetched)
             await inbox.add(connection, session_id, arrival.key, message, "waiting")
-        if message.addressed or not known.due:
+        # The rest waits for the sweeper, at most a second, and is then taken in together.
+        if message.addressed or message.event == "deleted":
             await self._ground.queues.wake("hygiene", session_id)
 
     async def _command(self, arrival: Arrival, session_id: int, command: Command | None) -> None:

@@ -44,6 +44,6 @@ class Limits:
         ):
             if not rate.admits(sender, message.sent_at, arrival.key):
                 notice = f"{who} sent me over {rate.limit} {kind} in a minute. I skip the rest, so wait a little."
-                tell = arrival.hangs or self._notices.admits(sender, message.sent_at, arrival.key)
+                tell = arrival.message.hangs or self._notices.admits(sender, message.sent_at, arrival.key)
                 return Excess(notice if tell else None)
         return None

@@ -27,11 +27,11 @@ class Strangers:
             self._maybe_moved.append(arrival)
         if not message.addressed or message.event != "said":
             return None
-        if not arrival.hangs and not self._refusals.admits((address.chat, user), message.sent_at, arrival.key):
+        if not arrival.message.hangs and not self._refusals.admits((address.chat, user), message.sent_at, arrival.key):
             return None
         if address.shared:
             return f"I may not answer you here. An admin can /allow it: your id is {user}, this chat's {address.chat}."
-        return f"This bot is private. An admin can /allow you: your id is {user}."
+        return f"This bot is private. An admin can /allow you: your id is {user}. If it is yours, send /pair CODE."
 
     def may_guess(self, arrival: Arrival) -> bool:
         return self._guesses.admits(arrival.message.speaker.id, arrival.message.sent_at, arrival.key)

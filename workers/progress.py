@@ -41,7 +41,8 @@ async def showing_progress(lease: Lease) -> AsyncIterator[Progress]:
             await asyncio.shield(lease.runtime.signals.preview(progress.latest()))
             await asyncio.sleep(_AT_MOST_EVERY)
             with suppress(TimeoutError):
-                await asyncio.wait_for(progress.changed.wait(), _AT_LEAST_EVERY - _AT_MOST_EVERY)
+                async with asyncio.timeout(_AT_LEAST_EVERY - _AT_MOST_EVERY):
+                    await progress.changed.wait()
 
     task = asyncio.create_task(publish())
     try:

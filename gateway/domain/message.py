@@ -45,3 +45,8 @@ class Message:
     attachments: tuple[Attachment, ...] = ()
     ticket: str = ""
     """Whatever the adapter needs back in order to answer, such as a slash command's interaction."""
+
+    @property
+    def hangs(self) -> bool:
+        """A slash command or a button on Discord shows as pending until it is answered, even with a refusal."""
+        return self.address.platform == "discord" and bool(self.ticket)

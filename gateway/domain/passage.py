@@ -23,8 +23,6 @@ class Passage:
     at: datetime | None = None
     worth: int = 0
     """How much its anchors deserve to stand in the prompt. 0 is not at all."""
-    corrected_by: tuple[int, ...] = ()
-    """The numbers of later passages that seem to correct it."""
 
 
 @dataclass(frozen=True, slots=True)

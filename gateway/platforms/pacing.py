@@ -44,9 +44,6 @@ class Budget:
         """Allow no lossy call for this key until the platform's wait is over."""
         self._set(key, self._clock() + seconds + (pace.burst - 1) * pace.seconds)
 
-    def pause_all(self, seconds: float) -> None:
-        self.pause(_OVERALL, self._overall, seconds)
-
     def _has_room(self, key: Hashable, pace: Pace) -> bool:
         return self._paid_at.get(key, 0) <= self._clock() + (pace.burst - 1) * pace.seconds
 

@@ -39,11 +39,6 @@ class Arrival:
     pieces: tuple[str, ...] = ()
     """If several of the platform's messages were joined to make it, the ids of them all, in order."""
 
-    @property
-    def hangs(self) -> bool:
-        """A slash command or a button on Discord shows as pending until it is answered, even with a refusal."""
-        return self.message.address.platform == "discord" and bool(self.message.ticket)
-
 
 class Intake(Protocol):
     async def accept(self, arrival: Arrival) -> str | None:

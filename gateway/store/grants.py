@@ -37,6 +37,10 @@ async def put(connection: Connection, grant: Grant) -> None:
     )
 
 
+async def remove(connection: Connection, platform: Platform, subject: str) -> None:
+    await connection.execute(grants.delete().where(grants.c.platform == platform, grants.c.subject == subject))
+
+
 async def level(connection: Connection, platform: Platform, subject: str) -> Level | None:
     query = sa.select(grants.c.level).where(grants.c.platform == platform, grants.c.subject == subject)
     found: Level | None = await connection.scalar(query)

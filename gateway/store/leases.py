@@ -41,7 +41,7 @@ _save = (
     .values({name: sa.bindparam(f"new_{name}") for name in _STATE})
     .values(
         pending=_pending,
-        strikes=0,
+        strikes=sa.case((sa.bindparam("progressed", type_=sa.Boolean), 0), else_=_row.strikes),
         stop_requested=_row.stop_requested & _turn_waits_for.is_not(None),
         due=sa.func.coalesce(_turn_waits_for, sa.case((_pending > 0, "hygiene"))),
         leased_until=sa.case((sa.bindparam("keep", type_=sa.Boolean), sa.func.now() + TERM)),
@@ -74,6 +74,8 @@ async def save(transaction: Connection, old: Session, new: Session, *, taken: in
         "old_cut": old.cut_id,
         "taken": taken,
         "keep": keep,
+        # Work that commits and then fails at the same place each time must still run out of strikes.
+        "progressed": bool(taken) or new.last_seq != old.last_seq or not keep,
         "turn_waits_for": new.turn and ("agent" if new.turn.checked else "hygiene"),
     }
     return next((News(*row) for row in await transaction.execute(_save, values)), None)

@@ -29,7 +29,6 @@ class Standing:
     seen: bool = False
     """This very event is in the inbox."""
     bookmarked: bool = False
-    due: bool = False
     """Some worker already owes the session a look."""
     whole_id: str | None = None
     """The message that `piece` was joined into."""
@@ -56,7 +55,6 @@ _look_up = sa.select(
     sa.exists().where(told_chats.c.chat_id == chats.c.id),
     sa.exists().where(inbox.c.session_id == sessions.c.id, inbox.c.key == _key),
     sa.exists().where(bookmarks.c.session_id == sessions.c.id),
-    sessions.c.due.is_not(None),
     sa.select(pieces.c.message_id)
     .where(pieces.c.session_id == sessions.c.id, pieces.c.piece_id == _piece)
     .scalar_subquery(),

@@ -39,9 +39,3 @@ def test_a_pause_lasts_as_long_as_the_platform_asked_whatever_else_is_sent():
     assert not budget.take("a", pace)
     clock.now += 0.5
     assert budget.take("a", pace)
-
-
-def test_a_pause_of_everything_reaches_every_chat():
-    budget = Budget(Pace(0.1, burst=10), Clock())
-    budget.pause_all(5)
-    assert not budget.take("a", CHAT)

@@ -22,8 +22,8 @@ def subject_of(call: Call) -> tuple[str, bool]:
 
 async def run(call: Call) -> str:
     subject, admin = subject_of(call)
-    outcome = await allowlists.allow(call.runtime, call.session.address.platform, subject, admin=admin)
     here = call.session.address.shared and subject == call.session.address.chat
+    outcome = await allowlists.allow(call.runtime, call.session.address.platform, subject, admin=admin, is_chat=here)
     return "Everyone in this chat may now talk to me." if here else outcome
 
 

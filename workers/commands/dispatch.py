@@ -13,7 +13,7 @@ from gateway.domain.message import Message
 from gateway.domain.problem import Problem
 from gateway.domain.reply import Reply
 from gateway.store import inbox, outbox, sessions
-from gateway.store.database import DATABASE_DOWN
+from gateway.store.database import is_outage
 from gateway.store.inbox import Letter
 from workers.commands.handler import Answer, Call, Handler, InOrder, Instant
 from workers.keeper import LeaseLost
@@ -83,9 +83,9 @@ async def _outcome(
         answer, succeeded = await work, True
     except Problem as problem:
         answer, succeeded = str(problem), False
-    except (LeaseLost, *DATABASE_DOWN):
-        raise
-    except Exception:
+    except Exception as error:
+        if isinstance(error, LeaseLost) or is_outage(error):
+            raise
         log.exception("command failed")
         answer, succeeded = "That command failed. The cause is in Pith's log.", False
     if answer is None:

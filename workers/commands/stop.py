@@ -16,7 +16,7 @@ async def stop(call: Call) -> str | None:
             return "Nothing is running."
     await call.runtime.signals.stop_requested()
     # The turn itself says that it stopped. Only a slash command is left waiting for a word of its own.
-    return "Stopping." if call.session.address.platform == "discord" else None
+    return "Stopping." if call.message.hangs else None
 
 
 HANDLER = Instant(Command("stop", "Stop the answer that is being written", personal=True), stop)

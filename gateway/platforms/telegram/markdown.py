@@ -26,6 +26,7 @@ _MAX_GROWTH = 40_000
 """Characters of padding and indentation. Past either limit, which no prose nears, Markdown is shown as written."""
 
 _STYLE = RenderConfig.isolated()
+_STYLE.markdown_symbol.task_uncompleted = "\N{BALLOT BOX}"  # The library's own has a tick in it.
 _STYLE.cite_expandable = False
 _STYLE.markdown_symbol.unordered_list_item = "•"
 for _level in range(1, 7):

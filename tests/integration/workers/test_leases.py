@@ -12,7 +12,7 @@ from gateway.store import inbox, leases, sessions
 from gateway.store.database import DATABASE_DOWN, POOL_SIZE
 from tests.simulators.memory_platform import postgres_away, private, rows, says, unsent, until
 from tests.simulators.model import Say
-from workers import admission, failures, keeper
+from workers import admission, failures, keeper, upkeep
 from workers.keeper import LeaseLost, Watch
 from workers.lease import Lease, under_lease
 
@@ -183,3 +183,16 @@ async def test_a_loop_that_outwaits_outages_can_be_cancelled_at_any_moment(db):
             loop.cancel()
         _, running = await asyncio.wait(loops, timeout=10)
         assert not running
+
+
+async def test_a_compaction_that_fails_after_each_commit_still_runs_out_of_strikes(world, monkeypatch):
+    async def broken(*_):
+        raise RuntimeError("a fault in compaction")
+
+    monkeypatch.setattr(upkeep, "at_hard_line", broken)
+    monkeypatch.setattr(failures, "MOST_STRIKES", 2)
+    async with world.running():
+        for _ in range(4):
+            world.group.say("the " * 7500, user=3, mention=False)
+        assert "set it aside" in await world.ask("hello", world.group, user=3)
+    world.logs.clear()
