@@ -29,7 +29,6 @@ class Standing:
     seen: bool = False
     """This very event is in the inbox."""
     bookmarked: bool = False
-    """Some worker already owes the session a look."""
     whole_id: str | None = None
     """The message that `piece` was joined into."""
     chat_id: int | None = None

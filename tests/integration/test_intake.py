@@ -251,7 +251,7 @@ async def test_only_the_requests_of_a_member_who_opted_out_are_stored(ground, in
     assert await texts(ground) == ["a question", "someone else"]
 
 
-async def test_a_backlog_costs_two_statements_a_message_and_one_job(ground, intake):
+async def test_a_backlog_costs_two_statements_a_message_and_no_job(ground, intake):
     await intake.accept(says(MEMBER, "first", GROUP, addressed=False))
     statements = []
     async with ground.db.connect() as connection:
@@ -259,7 +259,7 @@ async def test_a_backlog_costs_two_statements_a_message_and_one_job(ground, inta
     for number in range(50):
         await intake.accept(says(MEMBER, f"line {number}", GROUP, addressed=False))
     assert len(statements) == 100
-    assert len(jobs(ground)) == 1
+    assert jobs(ground) == []
 
 
 async def test_a_message_waits_out_a_database_outage(ground, intake, superuser, database_url):

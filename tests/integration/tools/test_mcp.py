@@ -124,7 +124,7 @@ async def test_servers_that_cannot_start_are_one_warning_each_with_no_secret(ope
         async with open_worker(mcp_servers=servers, secrets={"KEY": TOKEN}) as tools:
             assert remote(await (await tools.seat()).offer()) == ["mcp__fine__ping"]
     absent, crashing = sorted((log for log in logs if log["log_level"] == "warning"), key=lambda log: log["server"])
-    assert "No such file" in absent["cause"]
+    assert "there is no program" in absent["cause"]
     assert crashing["stderr"] == "cannot log in with [REDACTED]"
     assert TOKEN not in capfd.readouterr().err
 

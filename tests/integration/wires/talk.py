@@ -54,7 +54,7 @@ class Talk:
         if not self.messages:
             self.hear("Where is order 7?")
         settled = self.settled or len(self.messages)
-        prompt = Prompt(SYSTEM, tuple(self.messages), (LOOK,), settled, self.checkpoint, tokens)
+        prompt = Prompt(SYSTEM, tuple(self.messages), (LOOK,), settled, self.checkpoint, tokens=tokens)
         request = Request(prompt, **{"max_tokens": 2000, "cache_key": "session-1", **options})
         return await self.wire.complete(request, self.streamed.append)
 

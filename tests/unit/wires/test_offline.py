@@ -18,13 +18,13 @@ async def test_it_says_what_it_is_and_quotes_the_line_that_matches():
     reply = await ask("\n".join([FACT, *CHATTER]), "When does the staging password change?")
 
     assert "no language model" in reply.text
-    assert reply.text.splitlines()[1:] == [f"> {FACT}"]
+    assert reply.text.splitlines()[2:] == [f"> {FACT}"]
     assert reply.usage.output == tokens.count(reply.text)
 
 
 async def test_it_quotes_what_was_recalled_beside_the_request():
     reply = await ask(f"Which day is the staging change?\n<pith:recalled>\n{FACT}\n</pith:recalled>")
-    assert reply.text.splitlines()[1:] == [f"> {FACT}"]
+    assert reply.text.splitlines()[2:] == [f"> {FACT}"]
 
 
 async def test_it_invents_nothing():
