@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
@@ -24,7 +25,7 @@ def fluent_summary(seconds: float):
     """Prose with no identifier in it, of half the words that it was allowed."""
 
     def summarise(request) -> Say:
-        words = int(request.system.partition("at most ")[2].split()[0])
+        words = int(allowed[1]) if (allowed := re.search(r"at most (\d+) words", request.system)) else 10
         return Say(" ".join((_FLUENT * 200).split()[: words // 2]), delay=seconds, chunk=400)
 
     return summarise

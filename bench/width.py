@@ -78,9 +78,9 @@ async def on_platform(platform: str, size: str) -> None:
         await started_with(world, SIZES[size])
         for command in COMMANDS:
             await timed(command, f"{platform}, {size}", world.ask(command, user=ADMIN))
-            await asyncio.sleep(0.3)
-            for further_part in world.private.messages:
-                further_part.read = True
+            with suppress(TimeoutError):
+                while await world.reply(timeout=0.5):  # its further parts
+                    pass
 
 
 async def in_terminal(size: str) -> None:

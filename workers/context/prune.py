@@ -11,6 +11,8 @@ from workers.context.redact import redact
 from workers.context.tokens import clip, fitting
 
 _PAGE_FOOTER = 40  # tokens
+_SCANNED, _MARGIN = 50_000, 10_000
+"""Characters at each end of a huge text that its excerpt is made from, and how many more are redacted with them."""
 _LONG_ARGUMENTS = 1500  # characters
 
 
@@ -25,12 +27,20 @@ def page(text: str, seq: int, tokens: int, offset: int = 0) -> str:
 def excerpt(text: str, seq: int, tokens: int) -> str:
     """The start, the end and the identifiers between them, in about this many tokens."""
     # Redacted before it is cut, because half of a credential no longer looks like one.
-    safe = redact(text)
+    safe = redact(text) if len(text) <= 2 * _SCANNED else f"{_start_of(text)}\n{_end_of(text)}"
     start = clip(safe, tokens * 2 // 5)
     end = safe[max(len(start), len(safe) - tokens // 3) :]
     found = identifiers(safe[max(0, len(start) - 100) :], tokens * 2 // 5)
     mentions = f"\nIt mentions: {found}" if found else ""
     return f"{start}\n…{end}\n[Excerpt of {len(text)} characters; expand {seq} for all.]{mentions}"
+
+
+def _start_of(text: str) -> str:
+    return redact(text[: _SCANNED + _MARGIN])[:-_MARGIN]
+
+
+def _end_of(text: str) -> str:
+    return redact(text[-_SCANNED - _MARGIN :])[_MARGIN:]
 
 
 def brief_calls(calls: tuple[ToolCall, ...], seq: int) -> tuple[ToolCall, ...]:
