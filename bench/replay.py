@@ -90,10 +90,10 @@ async def real_server(data: Path, url: str) -> None:
     lines = prose(data)
     async with stage(WINDOW, 0) as world:
         world.settings = {"telegram": world.settings["telegram"], "model": {"name": "local", "base_url": url}}
-        world.configure(model={"max_output": 64})
+        world.configure(model={"max_output": 48}, auxiliary={"compression": {"max_output": 300}})
         pith = await world.start("up")
         said, replies = 0, []
-        for text in islice(iter(lambda: passage(lines, 8), None), 50):
+        for text in islice(iter(lambda: passage(lines, 14), None), 30):
             replies.append(await world.ask(f"{text}\nReply in one sentence.", timeout=600))
             said += count(text) + count(replies[-1])
         calls = [dict(re.findall(r"(\w+)=(\S+)", line)) for line in pith.output.splitlines() if "model_call" in line]

@@ -119,11 +119,15 @@ class Summariser:
 
         async def run(piece: Callable[[], Awaitable[object]]) -> object:
             async with slots:
-                return await piece()
+                return not (self.background and await self._failing()) and await piece()
 
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(run(piece)) for piece in work]
         return [task.result() for task in tasks]
+
+    async def _failing(self) -> bool:
+        """One span may fail for its content. With two, it is the summariser, and the rest can wait for their pause."""
+        return sum(part.status == "failed" for part in await self.cover(states=False)) >= 2
 
     async def _store(self, summary: Summary, source_tokens: int, write: Callable[[], Awaitable[Notes]]) -> bool:
         db = self.runtime.db

@@ -80,7 +80,7 @@ class ModelSettings(Serving):
     concurrency: Calls = 256
     """Calls that one process may have running at one endpoint."""
     summary_concurrency: Calls = 16
-    """How many of those may be summaries."""
+    """How many of those may be summaries. Unless this is set, llama.cpp and Ollama get one at a time."""
     fallbacks: tuple[OtherModel, ...] = ()
     """Models that are tried in order when a chat's model fails."""
     choices: tuple[OtherModel, ...] = ()

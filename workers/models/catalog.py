@@ -119,4 +119,8 @@ class Models:
         return model
 
     def _gate(self, spec: Spec) -> Gate:
-        return self._gates.setdefault(spec.place, Gate(self._settings.concurrency, self._settings.summary_concurrency))
+        settings = self._settings
+        chosen = "summary_concurrency" in settings.model_fields_set
+        return self._gates.setdefault(
+            spec.place, Gate(settings.concurrency, settings.summary_concurrency, chosen=chosen)
+        )

@@ -43,15 +43,20 @@ class _Places:
 
 
 class Gate:
-    def __init__(self, calls: int, summaries: int) -> None:
+    def __init__(self, calls: int, summaries: int, *, chosen: bool = False) -> None:
+        """`chosen`: the operator set the number of summaries, so it holds at a serial server too."""
         # Summaries leave a place free, so that a reply does not wait for one to end.
         self.summaries = max(1, min(summaries, calls - 1))
         self._calls = _Places(calls)
         self._summaries = _Places(self.summaries)
+        # Where calls queue at the server, each summary that is sent is one more for the next reply to wait behind.
+        self.serial_summaries = self.summaries if chosen else 1
+        self._serial_summaries = self._summaries if chosen else _Places(1)
 
     @asynccontextmanager
-    async def enter(self, *, summary: bool, background: bool) -> AsyncIterator[None]:
+    async def enter(self, *, summary: bool, background: bool, serial: bool = False) -> AsyncIterator[None]:
         """Replies go first, then summaries that someone waits for, then background work."""
         rank = 2 * background + summary
-        async with self._summaries.take(rank) if summary else nullcontext(), self._calls.take(rank):
+        summaries = self._serial_summaries if serial else self._summaries
+        async with summaries.take(rank) if summary else nullcontext(), self._calls.take(rank):
             yield

@@ -90,7 +90,7 @@ class Model:
     @property
     def concurrency(self) -> int:
         """Summaries that may run at once at its endpoint."""
-        return self.gate.summaries
+        return self.gate.serial_summaries if self.profile.serial else self.gate.summaries
 
     @property
     def refused(self) -> bool:
@@ -168,7 +168,9 @@ class Model:
         patience, empties, shortenings = Patience(retry), 0, 0
         while True:
             try:
-                async with self.gate.enter(summary=errand.purpose == "summary", background=errand.background):
+                async with self.gate.enter(
+                    summary=errand.purpose == "summary", background=errand.background, serial=self.profile.serial
+                ):
                     completion = await self.meter.attempt(request, errand, on_text)
             except Overflow as overflow:
                 if overflow.window:

@@ -43,6 +43,7 @@ class Profile:
         self._listing: Listing | None = None
         self._stale_at: datetime | None = None
         self._refreshing: asyncio.Task[None] | None = None
+        self.serial = False
         self.trouble: ModelError | None = None
         """Why the provider did not describe the model, the last time that it was asked."""
 
@@ -128,6 +129,7 @@ class Profile:
         except ModelError as error:
             self.trouble = error
         fresh = _FRESH_WHEN_DOWN
+        self.serial = described.serial if described else self.serial
         if described and described.window:
             self._limits = replace(self._limits, described=described.window, max_output=described.max_output)
         # While the endpoint is down its last description holds: a smaller guess would set off needless compactions.

@@ -93,6 +93,8 @@ class Description:
 
     window: int | None = None
     max_output: int | None = None
+    serial: bool = field(default=False, compare=False)
+    """It runs on one machine, where a call queues behind all that came before it."""
 
 
 class Wire(Protocol):

@@ -4,6 +4,7 @@ import asyncio
 import re
 from dataclasses import replace
 from datetime import timedelta
+from itertools import pairwise
 
 import pytest
 import sqlalchemy as sa
@@ -344,3 +345,15 @@ async def test_old_tool_output_is_pruned_in_one_batch_when_the_cache_has_lapsed_
     assert filler(700, "result-0-") not in world.asked[-1].text
     assert filler(700, "result-28-") in world.asked[-1].text
     assert not world.summarised
+
+
+async def test_a_local_server_is_sent_one_summary_at_a_time_so_that_no_reply_queues_behind_many(world):
+    world.sim.become("llama.cpp")
+    world.sim.models = [SUMMARY_MODEL]
+    world.configure(model={"context_length": 32_000})
+    world.summarise = lambda request: Say(SUMMARY, delay=0.1)
+    async with world.running():
+        await overnight(world, 200)
+        assert await world.ask("morning!", world.group, user=MEMBER) == "OK."
+    assert len(world.summarised) > 2
+    assert all(before.answered <= after.received for before, after in pairwise(world.summarised))

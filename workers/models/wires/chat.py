@@ -66,11 +66,11 @@ class ChatCompletions:
         )
         self._is_ollama |= any(model.owned_by == "library" for model in models)
         if self._is_ollama:
-            return Description(await ollama.served_window(self._connection, name))
+            return Description(await ollama.served_window(self._connection, name), serial=True)
         if listed.owned_by == "llamacpp" and not listed.window:
             properties = await self._connection.ask(f"{address.removesuffix('/v1')}/props", _Properties)
-            return Description((properties and properties.window) or None)
-        return Description(listed.window or None, listed.max_output or None)
+            return Description((properties and properties.window) or None, serial=True)
+        return Description(listed.window or None, listed.max_output or None, serial=listed.owned_by == "llamacpp")
 
     async def close(self) -> None:
         await self._connection.close()
