@@ -60,10 +60,10 @@ async def succeeds(world: World, *arguments: str) -> None:
 async def started_with(world: World, count: int) -> None:
     """A private chat that holds so many messages, and has been compacted if they need it."""
     await world.start("up")
-    if hasattr(world, "dc"):
+    if world.dc:
         await world.dc.ready()
     await world.ask("/new")
-    platform = "discord" if hasattr(world, "dc") else "telegram"
+    platform = "discord" if world.dc else "telegram"
     await succeeds(world, "sessions", "import", conversation(world, count), "--to", f"{platform}:{world.private.id}")
     await world.ask("What was order ORD-7 for?", timeout=300)
     await asyncio.sleep(3)

@@ -68,6 +68,8 @@ def redis_url(servers):
     import redis
 
     with redis.Redis.from_url(servers.redis) as client:
+        for other in client.client_list():  # The last test's worker may wait a second longer, and take this one's jobs.
+            client.client_unblock(other["id"])
         client.flushall()
     return servers.redis
 

@@ -145,8 +145,6 @@ class Runner:
                     await asyncio.sleep(1)
         finally:
             thread.shutdown(wait=False)
-            if self._worker:  # or the thread would go on waiting, and take jobs that nobody here will run
-                self._worker.connection.connection_pool.disconnect()
 
     def _start(self, role: str, name: str, target: int) -> None:
         if name in _ONE_AT_A_TIME:

@@ -17,7 +17,7 @@ async def test_a_wrong_token(either):
     assert code == 1
     assert name in one_line(output)
     assert "not-the-real-token" not in output
-    for simulator in (either.tg, getattr(either, "dc", either.tg)):
+    for simulator in (either.tg, either.dc or either.tg):
         simulator.refused.clear()
 
 

@@ -58,7 +58,7 @@ class World:
         self.environment = {"TELEGRAM_BOT_TOKEN": tg.token}
         self.private = tg.private(ADMIN)
         self.group = tg.group(GROUP, moderators=[MODERATOR])
-        self.ground = self.runtime = None
+        self.dc = self.ground = self.runtime = None
         self.processes = []
         self._logs = itertools.count()
 
