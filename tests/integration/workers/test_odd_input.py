@@ -32,7 +32,7 @@ async def either(request, world):
 @asynccontextmanager
 async def listening(world):
     async with world.running():
-        await getattr(world, "dc", world.tg).ready()
+        await (world.dc or world.tg).ready()
         yield
 
 
