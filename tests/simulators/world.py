@@ -121,9 +121,13 @@ class World:
             self.runtime = await stack.enter_async_context(Runtime.on(self.ground))
             await self.runtime.toolbox.start()
             work = [serve(self.ground, a, commands(), stopping, lambda: None) for a in configured_adapters(config)]
-            tasks = [asyncio.create_task(job) for job in (*work, Runner(self.runtime, roles).run(stopping))]
+            tasks = [asyncio.create_task(job) for job in (Runner(self.runtime, roles).run(asyncio.Event()), *work)]
             try:
                 yield
+                # A reply shows before its delivery is recorded. Cut off there, the next start would send it again.
+                tasks[0].cancel()
+                stopping.set()
+                await asyncio.wait(tasks)
             finally:
                 for task in tasks:
                     task.cancel()

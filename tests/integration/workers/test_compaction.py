@@ -1,10 +1,11 @@
 """Compaction by hygiene, by the agent and by /compress."""
 
 import asyncio
+import itertools
 import re
+from collections import defaultdict
 from dataclasses import replace
 from datetime import timedelta
-from itertools import pairwise
 
 import pytest
 import sqlalchemy as sa
@@ -283,24 +284,19 @@ async def test_pins_from_all_three_routes_and_an_old_identifier_outlive_many_com
 
 
 async def test_summaries_roll_up_and_the_state_is_never_written_from_an_earlier_state(world):
-    numbers = iter(range(10_000))
-    states = set()
-
-    def summarise(request):
-        return Say(filler(150, f"summary-{next(numbers)}-"))
-
-    world.summarise = summarise
+    numbers = itertools.count()
+    world.summarise = lambda request: Say(filler(300, f"summary-{next(numbers)}-"))
+    labels = defaultdict(set)
     async with world.running():
         await world.ask("good night", world.group, user=ADMIN)
-        for night in range(1, 13):
-            await overnight(world, 25)
-            await world.ask("hello", world.group, user=ADMIN)
-            await until(lambda night=night: night < 3 or reached(world, 1))
-            found = await rows(world.ground, summaries.select())
-            states |= {row.text.split()[0] for row in found if row.kind == "state" and row.text}
-    assert states
-    assert any(row.kind == "roll-up" for row in found)
-    assert not any(state in request.text for state in states for request in world.summarised)
+        # How many nights it takes depends on where the background work happens to end its spans.
+        async with asyncio.timeout(90):
+            while len(labels["state"]) < 3 or not labels["roll-up"]:
+                await overnight(world, 25)
+                await world.ask("hello", world.group, user=ADMIN)
+                for row in await rows(world.ground, summaries.select().where(summaries.c.status == "written")):
+                    labels[row.kind].add(row.text.split()[0])
+    assert not any(state in request.text for state in labels["state"] for request in world.summarised)
 
 
 async def test_trimming_needs_no_summariser_and_still_recalls(world):
@@ -356,4 +352,4 @@ async def test_a_local_server_is_sent_one_summary_at_a_time_so_that_no_reply_que
         await overnight(world, 200)
         assert await world.ask("morning!", world.group, user=MEMBER) == "OK."
     assert len(world.summarised) > 2
-    assert all(before.answered <= after.received for before, after in pairwise(world.summarised))
+    assert all(before.answered <= after.received for before, after in itertools.pairwise(world.summarised))
