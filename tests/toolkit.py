@@ -11,7 +11,7 @@ from gateway.domain.message import Invocation, Message
 from gateway.domain.prompt import ToolCall
 from gateway.settings import document
 from gateway.settings.schema import Config, Settings
-from gateway.store import sessions
+from gateway.store import preamble, sessions
 from gateway.store.outbox import outbox
 from workers.commands.handler import Call
 from workers.tools.tool import Scope
@@ -53,7 +53,10 @@ class Seat:
         return Seat(replace(self.scope, **changes))
 
     async def offer(self, window=200_000):
-        return await self.scope.runtime.toolbox.offer(self.scope.session, window)
+        runtime, session = self.scope.runtime, self.scope.session
+        async with runtime.db.connect() as connection:
+            stored = await preamble.read(connection, session)
+        return await runtime.toolbox.offer(session, window, stored)
 
     async def section(self, name, window=200_000):
         return next((each.text for each in (await self.offer(window)).sections if each.name == name), None)

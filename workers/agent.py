@@ -32,10 +32,10 @@ log = structlog.get_logger()
 
 
 async def run(runtime: Runtime, session_id: int) -> None:
-    await under_lease(runtime, session_id, "agent", _attend)
+    await under_lease(runtime, session_id, "agent", attend)
 
 
-async def _attend(lease: Lease) -> None:
+async def attend(lease: Lease) -> None:
     if failures.is_hopeless(lease.session):
         await failures.set_aside(lease)
         return

@@ -1,5 +1,6 @@
 """The hygiene worker: takes in what has arrived, and compacts a swollen session before the agent sees it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
@@ -7,7 +8,7 @@ from itertools import takewhile
 import structlog
 
 from gateway.domain.problem import Problem
-from workers import admission, erasure, failures, upkeep
+from workers import admission, agent, erasure, failures, upkeep
 from workers.commands.dispatch import run_in_order
 from workers.keeper import Stopped
 from workers.lease import Lease, under_lease
@@ -18,11 +19,12 @@ from workers.sizing import invite_compactor, sizing_of
 log = structlog.get_logger()
 
 
-async def run(runtime: Runtime, session_id: int) -> None:
-    await under_lease(runtime, session_id, "hygiene", _attend)
+async def run(runtime: Runtime, session_id: int, become_agent: Callable[[], bool]) -> None:
+    """If `become_agent` agrees, a turn goes on under this lease. If not, it goes to the agent's queue."""
+    await under_lease(runtime, session_id, "hygiene", lambda lease: _attend(lease, become_agent))
 
 
-async def _attend(lease: Lease) -> None:
+async def _attend(lease: Lease, become_agent: Callable[[], bool]) -> None:
     if failures.is_hopeless(lease.session):
         await failures.set_aside(lease)
         return
@@ -50,5 +52,7 @@ async def _attend(lease: Lease) -> None:
                     await upkeep.at_hard_line(lease, sizing, "hygiene")
         lease.set_turn(replace(lease.turn, checked=True))
         log.info("admitted", message=lease.turn.request.id, tokens=lease.session.tokens)
-    await lease.commit(keep=False)
+    await lease.commit(keep=lease.session.turn is not None and become_agent())
     await invite_compactor(lease.runtime, lease.session, said_before, sizing)
+    if lease.held:
+        await agent.attend(lease)

@@ -11,7 +11,7 @@ import structlog
 from gateway.domain.entry import Entry
 from gateway.domain.reply import Reply
 from gateway.domain.session import Session, Turn
-from gateway.store import cuts, inbox, leases, outbox, transcript
+from gateway.store import commits, cuts, leases, outbox, transcript
 from gateway.store.database import DATABASE_DOWN, Connection, is_outage
 from gateway.store.inbox import Letter
 from workers.context.view import History
@@ -110,7 +110,8 @@ class Lease:
         """Write all that is staged in one transaction, which with `keep=False` also lets go."""
         if self._history:
             self.session = replace(self.session, tokens=self._history.tokens)
-        news = await self._write_patiently(keep)
+        if (news := await self._write_patiently(keep)) is None:
+            raise LeaseLost
         self._watch.dangerous = False
         replied, self._staged, self.held = bool(self._staged.replies), _Staged(), keep
         self.session = self._committed = replace(self.session, pending=news.pending, stop_requested=news.stop_requested)
@@ -123,24 +124,27 @@ class Lease:
         if not keep and news.due:
             await self.runtime.queues.wake("agent" if news.due == "agent" else "hygiene", self.session.id)
 
-    async def _write_patiently(self, keep: bool) -> leases.News:
+    async def _write_patiently(self, keep: bool) -> commits.News | None:
         for pause in _RETRY_PAUSES:
             with suppress(*DATABASE_DOWN):
                 return await self._write(keep)
             await asyncio.sleep(pause)
         return await self._write(keep)
 
-    async def _write(self, keep: bool) -> leases.News:
-        staged, session = self._staged, self.session
-        async with self.runtime.db.transaction() as transaction:
-            news = await leases.save(transaction, self._committed, session, taken=len(staged.letters), keep=keep)
-            if news is None or (staged.letters and not await inbox.finish(transaction, staged.letters)):
-                raise LeaseLost
-            await transcript.append(transaction, session.id, staged.entries)
-            for write in staged.writes:
-                await write(transaction)
-            for reply in staged.replies:
-                await outbox.add(transaction, session.id, reply)
+    async def _write(self, keep: bool) -> commits.News | None:
+        db, staged, old, new = self.runtime.db, self._staged, self._committed, self.session
+        if not staged.writes and len(staged.entries) <= transcript.BATCH:
+            async with db.connect() as connection:
+                return await commits.make(
+                    connection, old, new, staged.letters, staged.entries, staged.replies, keep=keep
+                )
+        async with db.transaction() as transaction:
+            if news := await commits.make(transaction, old, new, staged.letters, keep=keep):
+                await transcript.append(transaction, new.id, staged.entries)
+                for write in staged.writes:
+                    await write(transaction)
+                for reply in staged.replies:  # last, since a write may empty the outbox
+                    await outbox.add(transaction, new.id, reply)
         return news
 
 

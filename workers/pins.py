@@ -27,8 +27,7 @@ async def in_force(db: Database, session: Session) -> Sequence[Pin]:
         return await pins.in_force(connection, session.id)
 
 
-async def section(db: Database, session: Session) -> Section | None:
-    found = await in_force(db, session)
+def section(found: Sequence[Pin]) -> Section | None:
     return summary.section("pins", "\n".join(map(line, found))) if found else None
 
 

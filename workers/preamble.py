@@ -8,6 +8,7 @@ from gateway.domain.cut import Cut, Prefix, Section, SectionName
 from gateway.domain.problem import Problem
 from gateway.domain.session import Session
 from gateway.domain.text import storable
+from gateway.store import preamble
 from workers import pins
 from workers.context.prompts import prompt
 from workers.context.tokens import MESSAGE_TOKENS, clip, count
@@ -58,7 +59,9 @@ def _lines(section: Section | None) -> list[str]:
 
 
 async def preamble_of(runtime: Runtime, session: Session, window: int) -> Preamble:
-    offer = await runtime.toolbox.offer(session, window)
+    async with runtime.db.connect() as connection:
+        stored = await preamble.read(connection, session)
+    offer = await runtime.toolbox.offer(session, window, stored)
     system = prompt("system") + ("\n" + prompt("shared") if session.address.shared else "")
     own: dict[SectionName, str] = {
         "system": system,
@@ -66,9 +69,7 @@ async def preamble_of(runtime: Runtime, session: Session, window: int) -> Preamb
         "persona": session.chat.preferences.persona,
     }
     sections = (*(_section(name, text, max(window // 8, 400)) for name, text in own.items() if text), *offer.sections)
-    return Preamble(
-        Prefix(sections, offer.tools, offer.tool_tokens), await pins.section(runtime.db, session), offer.skills
-    )
+    return Preamble(Prefix(sections, offer.tools, offer.tool_tokens), pins.section(stored.pins), offer.skills)
 
 
 @lru_cache(maxsize=256)

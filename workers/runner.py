@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import cast
 
 import structlog
@@ -22,14 +23,6 @@ from gateway.store.database import DATABASE_DOWN, is_outage
 from workers import agent, compactor, hygiene, retention
 from workers.commands import dispatch
 from workers.runtime import Runtime
-
-JOBS: dict[str, Callable[[Runtime, int], Awaitable[None]]] = {
-    "pith.hygiene": hygiene.run,
-    "pith.agent": agent.run,
-    "pith.compact": compactor.run,
-    "pith.index": compactor.index,
-    "pith.command": dispatch.run_instant,
-}
 
 _ONE_AT_A_TIME = ("pith.index", "pith.command")
 """No lease or claim keeps two of these apart, so one that is asked for while it runs is run again afterwards."""
@@ -88,6 +81,14 @@ class Runner:
         self._running: dict[str, set[asyncio.Task[None]]] = {role: set() for role in roles}
         self._worker: Worker | None = None
         self._wanted_again: dict[tuple[str, int], bool] = {}
+        self._keeps_turns = False
+        self._work: dict[str, Callable[[Runtime, int], Awaitable[None]]] = {
+            "pith.hygiene": partial(hygiene.run, become_agent=self._become_agent),
+            "pith.agent": agent.run,
+            "pith.compact": compactor.run,
+            "pith.index": compactor.index,
+            "pith.command": dispatch.run_instant,
+        }
 
     async def run(self, stopping: asyncio.Event) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -128,6 +129,8 @@ class Runner:
                 try:
                     if time.monotonic() - beaten > 3:
                         await loop.run_in_executor(thread, lambda: self._rq().beat(busy=any(self._running.values())))
+                        agents_apart = await loop.run_in_executor(thread, self._has_agents_apart)
+                        self._keeps_turns = "agent" in self._queues and not agents_apart
                         beaten = time.monotonic()
                     # Replies first: turns that are under way, then new ones, then background work.
                     order: tuple[Role, ...] = ("agent", "hygiene", "compact")
@@ -144,7 +147,27 @@ class Runner:
                     beaten = 0
                     await asyncio.sleep(1)
         finally:
+            self._keeps_turns = False
             thread.shutdown(wait=False)
+
+    def _has_agents_apart(self) -> bool:
+        """Whether some worker has the agent's role without hygiene's, and so gets turns only from the queue."""
+        by_role = self._runtime.queues.by_role
+        return bool(worker_registration.get_keys(by_role["agent"]) - worker_registration.get_keys(by_role["hygiene"]))
+
+    def _become_agent(self) -> bool:
+        """Count the running hygiene job as the agent's, if there is room. That spares its turn a queue and a lease."""
+        task = asyncio.current_task()
+        if not (task and self._keeps_turns and len(self._running["agent"]) < CAPACITY["agent"]):
+            return False
+        self._running["hygiene"].discard(task)
+        self._count("agent", task)
+        structlog.contextvars.bind_contextvars(job="pith.agent")
+        return True
+
+    def _count(self, role: str, task: asyncio.Task[None]) -> None:
+        self._running[role].add(task)
+        task.add_done_callback(self._running[role].discard)
 
     def _start(self, role: str, name: str, target: int) -> None:
         if name in _ONE_AT_A_TIME:
@@ -152,15 +175,13 @@ class Runner:
             self._wanted_again[name, target] = running
             if running:
                 return
-        task = asyncio.create_task(self._perform(role, name, target))
-        self._running[role].add(task)
-        task.add_done_callback(self._running[role].discard)
+        self._count(role, asyncio.create_task(self._perform(role, name, target)))
 
     async def _perform(self, role: str, name: str, target: int) -> None:
         structlog.contextvars.clear_contextvars()
         structlog.contextvars.bind_contextvars(job=name, **{"letter" if name == "pith.command" else "session": target})
         try:
-            await JOBS[name](self._runtime, target)
+            await self._work[name](self._runtime, target)
         except Exception as error:
             if is_outage(error):
                 log.warning("Postgres is away; the sweeper will bring this job back", error=type(error).__name__)

@@ -46,7 +46,7 @@ class Database:
         conninfo = f"{_PATIENCE} {make_conninfo(url, application_name='pith')}"
 
         async def connect() -> psycopg.AsyncConnection:
-            connection = await psycopg.AsyncConnection.connect(conninfo, autocommit=True)
+            connection = await psycopg.AsyncConnection.connect(conninfo, autocommit=True, prepare_threshold=1)
             await connection.execute(_SETUP)
             return connection
 
@@ -57,6 +57,7 @@ class Database:
             pool_size=POOL_SIZE,
             max_overflow=0,
             pool_use_lifo=True,
+            skip_autocommit_rollback=True,
             hide_parameters=True,
         )
         try:

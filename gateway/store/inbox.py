@@ -62,9 +62,9 @@ _letters = sa.select(inbox.c.id, inbox.c.session_id, inbox.c.message).where(_OPE
 _waiting = _letters.where(inbox.c.session_id == sa.bindparam("session"), inbox.c.state == "waiting").limit(
     sa.bindparam("most")
 )
-_finish = (
+FINISH = (
     inbox.update()
-    .where(inbox.c.id == sa.any_(sa.bindparam("ids", type_=ARRAY(sa.BigInteger))), _OPEN)
+    .where(inbox.c.id == sa.any_(sa.bindparam("letters", type_=ARRAY(sa.BigInteger))), _OPEN)
     .values(state="done", message=None)
 )
 
@@ -97,4 +97,4 @@ async def overdue_instants(connection: Connection, age: timedelta) -> Sequence[i
 
 async def finish(connection: Connection, letter_ids: Sequence[int]) -> bool:
     """Mark rows as dealt with. False if somebody else already had."""
-    return (await connection.execute(_finish, {"ids": list(letter_ids)})).rowcount == len(letter_ids)
+    return (await connection.execute(FINISH, {"letters": list(letter_ids)})).rowcount == len(letter_ids)

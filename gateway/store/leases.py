@@ -1,7 +1,7 @@
 """Leases: one writer for each session, and a fencing token that refuses any earlier one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from typing import Literal
 
@@ -21,7 +21,7 @@ its lease is no longer a strike, so that those that merely died beside it collec
 
 _row = sessions.c
 _free = _row.leased_until.is_(None) | (_row.leased_until < sa.func.now())
-_held = (_row.id == sa.bindparam("session"), _row.fence == sa.bindparam("token"), _row.leased_until.is_not(None))
+HELD = (_row.id == sa.bindparam("session"), _row.fence == sa.bindparam("token"), _row.leased_until.is_not(None))
 _struck = sa.case((_row.strikes < DANGEROUS_FROM, _row.strikes + 1), else_=_row.strikes)
 
 _take = (
@@ -31,54 +31,11 @@ _take = (
     .returning(*COLUMNS)
 )
 
-_STATE = ("start_seq", "started_at", "last_seq", "cut_id", "revision", "tokens", "said_tokens", "turn", "measure")
-_pending = _row.pending - sa.bindparam("taken", type_=sa.Integer)
-_turn_waits_for = sa.bindparam("turn_waits_for", type_=sa.Text)
-_save = (
-    sessions.update()
-    # The seq and the cut make a commit that is sent again, after its answer was lost, fail.
-    .where(*_held, _row.last_seq == sa.bindparam("old_seq"), _row.cut_id == sa.bindparam("old_cut"))
-    .values({name: sa.bindparam(f"new_{name}") for name in _STATE})
-    .values(
-        pending=_pending,
-        strikes=sa.case((sa.bindparam("progressed", type_=sa.Boolean), 0), else_=_row.strikes),
-        stop_requested=_row.stop_requested & _turn_waits_for.is_not(None),
-        due=sa.func.coalesce(_turn_waits_for, sa.case((_pending > 0, "hygiene"))),
-        leased_until=sa.case((sa.bindparam("keep", type_=sa.Boolean), sa.func.now() + TERM)),
-    )
-    .returning(_row.pending, _row.stop_requested, _row.due)
-)
-
-
-@dataclass(frozen=True, slots=True)
-class News:
-    """What others have done to a session since its holder last looked."""
-
-    pending: int
-    stop_requested: bool
-    due: str | None
-
 
 async def take(connection: Connection, session_id: int, queue: str) -> Session | None:
     """Lease a session, if it waits for this queue and nobody holds it."""
     row = (await connection.execute(_take, {"session": session_id, "queue": queue})).mappings().first()
     return None if row is None else from_row(row)
-
-
-async def save(transaction: Connection, old: Session, new: Session, *, taken: int, keep: bool) -> News | None:
-    """The first statement of every commit. `None` means that the lease is lost, and nothing may be written."""
-    values = {f"new_{name}": getattr(new, name) for name in _STATE} | {
-        "session": old.id,
-        "token": old.fence,
-        "old_seq": old.last_seq,
-        "old_cut": old.cut_id,
-        "taken": taken,
-        "keep": keep,
-        # Work that commits and then fails at the same place each time must still run out of strikes.
-        "progressed": bool(taken) or new.last_seq != old.last_seq or not keep,
-        "turn_waits_for": new.turn and ("agent" if new.turn.checked else "hygiene"),
-    }
-    return next((News(*row) for row in await transaction.execute(_save, values)), None)
 
 
 async def renew(connection: Connection, fences: Sequence[tuple[int, int]]) -> dict[tuple[int, int], bool]:
@@ -95,9 +52,9 @@ Ending = Literal["interrupted", "failed", "postponed"]
 
 _rest = sa.func.now() + timedelta(seconds=1)
 _DROPS = {
-    "interrupted": sessions.update().where(*_held).values(leased_until=None, strikes=0),
-    "failed": sessions.update().where(*_held).values(leased_until=_rest, strikes=_row.strikes + 1),
-    "postponed": sessions.update().where(*_held).values(leased_until=_rest),
+    "interrupted": sessions.update().where(*HELD).values(leased_until=None, strikes=0),
+    "failed": sessions.update().where(*HELD).values(leased_until=_rest, strikes=_row.strikes + 1),
+    "postponed": sessions.update().where(*HELD).values(leased_until=_rest),
 }
 
 
@@ -108,7 +65,7 @@ async def drop(connection: Connection, session: Session, ending: Ending) -> None
 
 async def strike(connection: Connection, session: Session) -> Session:
     """Count an attempt at a dangerous session, before it is made."""
-    struck = sessions.update().where(*_held).values(strikes=session.strikes + 1)
+    struck = sessions.update().where(*HELD).values(strikes=session.strikes + 1)
     await connection.execute(struck, {"session": session.id, "token": session.fence})
     return replace(session, strikes=session.strikes + 1)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from gateway.domain.session import Session
-from gateway.store import mcp_listings
 from gateway.store.chats import chats
 from gateway.store.database import Connection
 from gateway.store.schema import Text, flag, metadata, owner, serial_id
@@ -41,21 +40,11 @@ _FACT = (memories.c.id, memories.c.text, memories.c.tokens, memories.c.author_id
 _in_chat = (memories.c.chat_id == sa.bindparam("chat")) & (
     ~memories.c.thread_only | (memories.c.session_id == sa.bindparam("session"))
 )
-_of_chat = sa.select(*_FACT).where(_in_chat).order_by(memories.c.id)
-_version = sa.select(mcp_listings.VERSION.label("version")).subquery()
-_beside_version = (
-    sa.select(_version.c.version, *_FACT).select_from(_version.outerjoin(memories, _in_chat)).order_by(memories.c.id)
-)
+SEEN_FROM = sa.select(*_FACT).where(_in_chat).order_by(memories.c.id)
 
 
 async def seen_from(connection: Connection, session: Session) -> Sequence[Fact]:
-    return [Fact(*row) for row in await connection.execute(_of_chat, {"chat": session.chat.id, "session": session.id})]
-
-
-async def with_listings_version(connection: Connection, session: Session) -> tuple[Sequence[Fact], str]:
-    """A chat's facts and `mcp_listings.VERSION`. Every turn needs both, so they share a statement."""
-    rows = (await connection.execute(_beside_version, {"chat": session.chat.id, "session": session.id})).all()
-    return [Fact(*row[1:]) for row in rows if row.id is not None], rows[0].version
+    return [Fact(*row) for row in await connection.execute(SEEN_FROM, {"chat": session.chat.id, "session": session.id})]
 
 
 async def lock(transaction: Connection, session: Session) -> Sequence[Fact]:

@@ -24,7 +24,7 @@ pins = sa.Table(
 )
 
 _row = pins.c
-_in_force = (
+IN_FORCE = (
     sa.select(_row.text, _row.author_id, _row.author, _row.personal, _row.source, _row.id)
     .where(_row.session_id == sa.bindparam("session"), ~_row.withdrawn)
     .order_by(_row.id)
@@ -32,7 +32,7 @@ _in_force = (
 
 
 async def in_force(connection: Connection, session_id: int) -> Sequence[Pin]:
-    return [Pin(*row) for row in await connection.execute(_in_force, {"session": session_id})]
+    return [Pin(*row) for row in await connection.execute(IN_FORCE, {"session": session_id})]
 
 
 async def lock(transaction: Connection, session_id: int) -> None:

@@ -51,11 +51,12 @@ class Stored(sa.TypeDecorator[T], Generic[T]):
         self.kind = kind
         self._adapter = TypeAdapter(kind)
 
-    def process_bind_param(self, value: T | None, dialect: sa.Dialect) -> str | None:
-        if value is None:
-            return None
+    def dump(self, value: T) -> str:
         plain = self._adapter.dump_python(value, exclude_defaults=True)
         return storable(json.dumps(plain, ensure_ascii=False, separators=(",", ":"), default=_as_json))
+
+    def process_bind_param(self, value: T | None, dialect: sa.Dialect) -> str | None:
+        return None if value is None else self.dump(value)
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> T | None:
         return None if value is None else self._adapter.validate_json(value)

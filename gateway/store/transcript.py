@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY
+from pydantic_core import to_json
+from sqlalchemy.dialects.postgresql import ARRAY, JSON
 
 from gateway.domain.entry import Entry
+from gateway.domain.text import storable
 from gateway.store.database import Connection
 from gateway.store.schema import Instant, Stored, Text, metadata, owner
+
+_ENTRY = Stored(Entry)
 
 entries = sa.Table(
     "entries",
     metadata,
     owner("session", primary_key=True),
     sa.Column("seq", sa.Integer, primary_key=True),
-    sa.Column("entry", Stored(Entry), nullable=False),
+    sa.Column("entry", _ENTRY, nullable=False),
     # Copies of the fields that queries go by.
     sa.Column("role", Text, nullable=False),
     sa.Column("at", Instant, nullable=False),
@@ -32,30 +36,46 @@ _between = _in_session.where(entries.c.seq.between(sa.bindparam("first"), sa.bin
 _picked = _in_session.where(entries.c.seq == sa.any_(sa.bindparam("seqs", type_=ARRAY(sa.Integer)))).order_by(
     entries.c.seq
 )
-_insert = entries.insert()
-_BATCH = 1000
+_new = sa.func.json_populate_recordset(
+    sa.literal_column("NULL::entries"), sa.cast(sa.bindparam("rows", type_=sa.Text), JSON)
+)
+
+BATCH = 1000
+"""Entries in one statement. Postgres ends a transaction that is silent for as long as a huge one takes to build."""
 
 
-def row_of(session_id: int, entry: Entry) -> dict[str, object]:
+def appending(*conditions: sa.ColumnElement[bool]) -> sa.Insert:
+    """The statement that adds `rows`, as `as_json` gives them."""
+    rows = _new.table_valued(*entries.c.keys())
+    return entries.insert().from_select(entries.c.keys(), sa.select(rows).where(*conditions))
+
+
+_append = appending()
+
+
+def _row_of(session_id: int, entry: Entry) -> dict[str, object]:
     return {
         "session_id": session_id,
         "seq": entry.seq,
         "entry": entry,
         "role": entry.role,
         "at": entry.at,
-        "author": entry.author,
-        "author_id": entry.author_id,
-        "message_id": entry.message_id,
+        "author": storable(entry.author),
+        "author_id": storable(entry.author_id),
+        "message_id": storable(entry.message_id),
         "tokens": entry.tokens,
         "turn": entry.turn,
         "sources": list(entry.sources),
     }
 
 
+def as_json(session_id: int, new: Sequence[Entry]) -> str:
+    return to_json([_row_of(session_id, entry) | {"entry": _ENTRY.dump(entry)} for entry in new]).decode()
+
+
 async def append(connection: Connection, session_id: int, new: Sequence[Entry]) -> None:
-    """In batches: Postgres ends a transaction that is silent for as long as a huge statement takes to build."""
-    for start in range(0, len(new), _BATCH):
-        await connection.execute(_insert, [row_of(session_id, entry) for entry in new[start : start + _BATCH]])
+    for start in range(0, len(new), BATCH):
+        await connection.execute(_append, {"rows": as_json(session_id, new[start : start + BATCH])})
 
 
 async def between(connection: Connection, session_id: int, first: int, last: int) -> Sequence[Entry]:
@@ -69,7 +89,7 @@ async def picked(connection: Connection, session_id: int, seqs: Sequence[int]) -
 async def rewrite(connection: Connection, session_id: int, entry: Entry) -> None:
     """For erasure, and for the rider of a request that the model has not seen yet."""
     this = (entries.c.session_id == session_id) & (entries.c.seq == entry.seq)
-    await connection.execute(entries.update().where(this).values(row_of(session_id, entry)))
+    await connection.execute(entries.update().where(this).values(_row_of(session_id, entry)))
 
 
 async def of_messages(connection: Connection, session_id: int, message_ids: Sequence[str]) -> dict[str, int]:

@@ -16,6 +16,7 @@ from gateway.settings.compression import CompressionSettings
 from gateway.store import roster, sessions
 from gateway.store.database import Database
 from gateway.store.ledger import Amount
+from gateway.store.preamble import StoredPreamble
 from workers.context.view import History
 from workers.keeper import Watch
 from workers.lease import Lease
@@ -46,8 +47,8 @@ class _NoQueues(Queues):
 
 
 class _RecallOnly(Toolbox):
-    async def offer(self, session: Session, window: int) -> Offer:
-        offer = await super().offer(session, window)
+    async def offer(self, session: Session, window: int, stored: StoredPreamble) -> Offer:
+        offer = await super().offer(session, window, stored)
         tools = tuple(spec for spec in offer.tools if spec.name in _TOOLS)
         sections = tuple(section for section in offer.sections if section.name != "skills")
         return Offer(tools, sum(map(cost, tools)), sections)

@@ -19,8 +19,8 @@ from gateway.domain.prompt import ToolCall, ToolSpec
 from gateway.domain.session import Session
 from gateway.domain.text import storable
 from gateway.settings.schema import Config
-from gateway.store import memories
 from gateway.store.database import Database
+from gateway.store.preamble import StoredPreamble
 from workers.tools import memory, skill, tool_search
 from workers.tools.mcp.catalog import PREFIX
 from workers.tools.mcp.servers import Servers
@@ -45,7 +45,6 @@ log = structlog.get_logger()
 
 class Toolbox:
     def __init__(self, config: Config, db: Database) -> None:
-        self._db = db
         self._mode = config.settings.tool_search
         self._own = {tool.name: tool for tool in _built_in()}
         self._callable = self._own | {tool_search.FIND.name: tool_search.FIND}
@@ -69,11 +68,9 @@ class Toolbox:
         """Connect the MCP servers. Raises `Problem` if the settings of one name a secret that is not set."""
         await self._servers.start()
 
-    async def offer(self, session: Session, window: int) -> Offer:
-        async with self._db.connect() as connection:
-            facts, version = await memories.with_listings_version(connection, session)
-        if version != self._servers.version:
-            await self._servers.read(version)
+    async def offer(self, session: Session, window: int, stored: StoredPreamble) -> Offer:
+        if stored.listings_version != self._servers.version:
+            await self._servers.read(stored.listings_version)
         skills = await self.shelf.current()
         if self._offers_from != (self._servers.version, skills):
             self._offers, self._offers_from = {}, (self._servers.version, skills)
@@ -81,7 +78,7 @@ class Toolbox:
         if key not in self._offers:
             self._offers[key] = self._arrange(*key, skills)
         offer = self._offers[key]
-        section = memory.section(facts, window)
+        section = memory.section(stored.facts, window)
         return replace(offer, sections=(*offer.sections, section)) if section else offer
 
     async def call(self, call: ToolCall, scope: Scope) -> Result:

@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from rq import Worker
 
 from gateway.domain.reply import Reply
-from gateway.store import inbox, leases, sessions
+from gateway.store import commits, inbox, leases, sessions
 from gateway.store.database import DATABASE_DOWN, POOL_SIZE
+from gateway.store.outbox import outbox
 from tests.simulators.memory_platform import postgres_away, private, rows, says, unsent, until
 from tests.simulators.model import Say
 from workers import admission, failures, keeper, upkeep
@@ -43,14 +44,26 @@ async def test_a_message_that_arrives_as_the_holder_lets_go_leaves_the_session_d
     held = await a_waiting_session(db)
 
     async def let_go():
-        async with db.transaction() as transaction:
-            return await leases.save(transaction, held, held, taken=1, keep=False)
+        async with db.connect() as connection:
+            (letter,) = await inbox.waiting(connection, held.id, 10)
+            return await commits.make(connection, held, held, [letter.id], keep=False)
 
     async with db.transaction() as arriving:
         await inbox.add(arriving, held.id, "2", says("5", "one more").message, "waiting")
         leaving = asyncio.create_task(let_go())
         await asyncio.sleep(0.1)
     assert (await leaving).due == "hygiene"
+
+
+async def test_a_commit_that_is_sent_twice_writes_once(db):
+    held = await a_waiting_session(db)
+    async with db.connect() as connection:
+        (letter,) = await inbox.waiting(connection, held.id, 10)
+        replies = [Reply("one"), Reply("two")]
+        assert await commits.make(connection, held, held, [letter.id], (), replies, keep=True)
+        assert await commits.make(connection, held, held, [letter.id], (), replies, keep=True) is None
+        assert (await connection.scalars(sa.select(outbox.c.reply).order_by(outbox.c.id))).all() == replies
+        assert (await sessions.get(connection, held.id)).pending == 0
 
 
 async def test_with_no_job_ever_reaching_redis_the_sweeper_finds_the_work(world):
