@@ -22,7 +22,7 @@ from workers.models.wires.errors import Refused
 from workers.preamble import preamble_of
 from workers.progress import Progress, showing_progress
 from workers.runtime import Runtime
-from workers.sizing import Sizing, invite_compactor, sizing_of
+from workers.sizing import Sizing, sizing_of
 from workers.tools.tool import Scope
 
 _SQUEEZES = (1, 0.5, 0.25, 0.1)
@@ -193,5 +193,5 @@ class Agent:
     async def _commit(self, *, keep: bool = True) -> None:
         await self.lease.commit(keep=keep)
         session = self.lease.session
-        await invite_compactor(self.runtime, session, self.said_before, await self._sizing())
+        await upkeep.invite_compactor(self.runtime, session, self.said_before, await self._sizing())
         self.said_before = session.said_tokens

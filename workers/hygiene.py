@@ -14,7 +14,7 @@ from workers.keeper import Stopped
 from workers.lease import Lease, under_lease
 from workers.progress import showing_progress
 from workers.runtime import Runtime
-from workers.sizing import invite_compactor, sizing_of
+from workers.sizing import sizing_of
 
 log = structlog.get_logger()
 
@@ -53,6 +53,6 @@ async def _attend(lease: Lease, become_agent: Callable[[], bool]) -> None:
         lease.set_turn(replace(lease.turn, checked=True))
         log.info("admitted", message=lease.turn.request.id, tokens=lease.session.tokens)
     await lease.commit(keep=lease.session.turn is not None and become_agent())
-    await invite_compactor(lease.runtime, lease.session, said_before, sizing)
+    await upkeep.invite_compactor(lease.runtime, lease.session, said_before, sizing)
     if lease.held:
         await agent.attend(lease)

@@ -1,11 +1,10 @@
-"""An RQ worker that runs many jobs at once on one event loop, with the sweeper that makes up for lost ones."""
+"""An RQ worker that runs many jobs at once on one event loop."""
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from datetime import timedelta
 from functools import partial
 from typing import cast
 
@@ -18,11 +17,11 @@ from rq.serializers import JSONSerializer
 from rq.worker import WorkerStatus
 
 from gateway.queues import Role
-from gateway.store import inbox, leases
-from gateway.store.database import DATABASE_DOWN, is_outage
+from gateway.store.database import is_outage
 from workers import agent, compactor, hygiene, retention
 from workers.commands import dispatch
 from workers.runtime import Runtime
+from workers.sweeper import sweep
 
 _ONE_AT_A_TIME = ("pith.index", "pith.command")
 """No lease or claim keeps two of these apart, so one that is asked for while it runs is run again afterwards."""
@@ -34,7 +33,6 @@ DRAIN_SECONDS = 8
 """How long running turns get to finish on shutdown. The rest resume from their last step in the next worker."""
 
 _TAKEN_AT_ONCE = 16
-_SWEEP_EVERY, _SWEEP_WHEN_BUSY = 1.0, 5.0  # seconds
 
 log = structlog.get_logger()
 
@@ -93,7 +91,7 @@ class Runner:
     async def run(self, stopping: asyncio.Event) -> None:
         async with asyncio.TaskGroup() as tasks:
             keeper = tasks.create_task(self._runtime.keeper.run(self._runtime.db, self._runtime.signals))
-            feeders = [tasks.create_task(self._feed()), tasks.create_task(self._sweep())]
+            feeders = [tasks.create_task(self._feed()), tasks.create_task(sweep(self._runtime, list(self._queues)))]
             if "hygiene" in self._queues:
                 feeders.append(tasks.create_task(retention.keep(self._runtime)))
             try:
@@ -189,25 +187,3 @@ class Runner:
                 log.exception("job failed")
         if self._wanted_again.pop((name, target), False):
             self._start(role, name, target)
-
-    async def _sweep(self) -> None:
-        """Enqueue whatever Postgres says is unfinished and nobody holds."""
-        swept = dict.fromkeys(self._queues, 0.0)
-        while True:
-            with suppress(RedisError, *DATABASE_DOWN):
-                async with self._runtime.db.connect() as connection:
-                    due = await leases.unattended(connection)
-                    commands = await inbox.overdue_instants(connection, timedelta(seconds=_SWEEP_WHEN_BUSY))
-                for role, queue in self._queues.items():
-                    sessions = [session_id for session_id, due_at, _ in due if due_at == role]
-                    if not sessions and not (commands and role == "hygiene"):
-                        continue
-                    # In a queue with a backlog most of these have a job already, and more would only lengthen it.
-                    if time.monotonic() - swept[role] > _SWEEP_WHEN_BUSY or await asyncio.to_thread(queue.is_empty):
-                        swept[role] = time.monotonic()
-                        await self._runtime.queues.wake(role, *sessions)
-                        if role == "hygiene":
-                            await self._runtime.queues.wake("command", *commands)
-                    elif orphans := [session_id for session_id, due_at, lapsed in due if lapsed and due_at == role]:
-                        await self._runtime.queues.wake(role, *orphans)  # Their jobs went with their holders.
-            await asyncio.sleep(_SWEEP_EVERY)

@@ -46,12 +46,3 @@ async def sizing_of(runtime: Runtime, session: Session) -> Sizing:
     model = await runtime.models.chat(chosen)
     limits = limits_for(runtime.config.settings.compression, chosen, model.name, model.window, model.price_step)
     return Sizing(model, limits, gauge_for(session.measure, model.name, session.cut_id))
-
-
-async def invite_compactor(runtime: Runtime, session: Session, said_before: int, sizing: Sizing) -> None:
-    """Each time a session has grown by another stride, have it indexed and, if a cut is in sight, summarised."""
-    stride = sizing.limits.stride
-    if session.said_tokens // stride > said_before // stride:
-        if sizing.cut_in_sight(session):
-            await runtime.queues.wake("compact", session.id)
-        await runtime.queues.wake("index", session.id)

@@ -1,14 +1,16 @@
-"""When a turn compacts its session: where it pays, at the trigger, at the hard line, and after an overflow."""
+"""When a session is summarised and cut: ahead of need, where it pays, at the trigger, and at the hard line."""
 
 from dataclasses import replace
 
 import structlog
 
 from gateway.domain.cut import Reason
+from gateway.domain.session import Session
 from workers.compaction import Compaction
 from workers.context import economy
 from workers.context.view import History
 from workers.lease import Lease
+from workers.runtime import Runtime
 from workers.sizing import Sizing
 
 WORTH_IT = 0.8
@@ -21,6 +23,15 @@ pause ends by itself once there is enough to remove.
 DIGEST_NOTE = "The summariser was not available, so I am working from extracts of the older messages for now."
 
 log = structlog.get_logger()
+
+
+async def invite_compactor(runtime: Runtime, session: Session, said_before: int, sizing: Sizing) -> None:
+    """Each time a session has grown by another stride, have it indexed and, if a cut is in sight, summarised."""
+    stride = sizing.limits.stride
+    if session.said_tokens // stride > said_before // stride:
+        if sizing.cut_in_sight(session):
+            await runtime.queues.wake("compact", session.id)
+        await runtime.queues.wake("index", session.id)
 
 
 async def where_it_pays(lease: Lease, sizing: Sizing) -> None:

@@ -16,6 +16,7 @@ from tests.simulators.model import Say
 from workers import admission, failures, keeper, upkeep
 from workers.keeper import LeaseLost, Watch
 from workers.lease import Lease, under_lease
+from workers.runner import Runner
 
 
 async def a_waiting_session(db):
@@ -64,6 +65,28 @@ async def test_a_commit_that_is_sent_twice_writes_once(db):
         assert await commits.make(connection, held, held, [letter.id], (), replies, keep=True) is None
         assert (await connection.scalars(sa.select(outbox.c.reply).order_by(outbox.c.id))).all() == replies
         assert (await sessions.get(connection, held.id)).pending == 0
+
+
+async def test_a_turn_stays_under_hygienes_lease_unless_some_worker_is_only_an_agent(world):
+    async def leases_for_a_turn():
+        before = (await world.session()).fence
+        await world.ask("hello again")
+        await world.settled()
+        return (await world.session()).fence - before
+
+    async def takes_two():
+        return await leases_for_a_turn() == 2
+
+    world.configure(rate_limit={"messages_per_minute": None})
+    async with world.running():
+        await world.ask("hello")
+        await world.settled()
+        assert await leases_for_a_turn() == 1
+        stopping = asyncio.Event()
+        apart = asyncio.create_task(Runner(world.runtime, ["agent"]).run(stopping))
+        await until(takes_two)
+        stopping.set()
+        await apart
 
 
 async def test_with_no_job_ever_reaching_redis_the_sweeper_finds_the_work(world):
