@@ -82,5 +82,5 @@ def _sight_of(history: History) -> Sight:
         return (form != "whole" and entry.brief is not None) or (form == "pruned" and entry.role == "tool")
 
     shortened = frozenset(entry.seq for entry in history.entries if is_shortened(entry))
-    recalled = "\n".join(entry.rider for entry in history.entries if entry.rider and history.form(entry) != "pruned")
+    recalled = "\n".join(history.rider(entry) for entry in history.entries if entry.rider)
     return Sight(history.cut.tail_from, frozenset(history.cut.kept) - shortened, shortened, recalled)

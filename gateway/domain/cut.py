@@ -60,6 +60,8 @@ class Cut:
     tail_from: int = 1
     pruned_through: int = 0
     """Up to this seq, tool output and long arguments are pointers, and images and riders are gone."""
+    riders_from: int = 0
+    """The first entry whose rider is shown. Earlier ones have been answered, and recall can bring them again."""
     clip: int | None = None
     """A last resort: the most tokens that an entry from before the cut may show."""
     withheld: frozenset[int] = frozenset()

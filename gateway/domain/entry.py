@@ -37,6 +37,7 @@ class Entry:
     """Shown in place of the text, if that is too long or imitates one of our markers."""
     rider: str = ""
     """Shown with a request: recalled excerpts."""
+    rider_tokens: int = 0
     news: str = ""
     """Shown with a request until the next cut: the pins, facts and skills that the prefix does not have yet."""
     news_tokens: int = 0

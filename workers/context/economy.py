@@ -16,10 +16,12 @@ from workers.context.plan import Plan
 from workers.context.policy import Limits
 from workers.context.view import History
 
-THRIFTY = 4000
-"""Tokens. In a long session, the size of a span, the most that summaries take up, and the tail after a pause."""
+_CLOSE_BEHIND = 2000
+"""Tokens. In a long session, the size of a span, and so the least tail that a cut can always get down to."""
+_MOST_SUMMARY = 4000
 
 _LEAST_SAVING, _LEAST_SHARE = 2000, 0.15
+_LEAST_WHEN_COLD = 500
 _A_PAUSE = timedelta(minutes=5)
 
 
@@ -39,12 +41,13 @@ def is_long(said: float, measure: Measure | None, limits: Limits) -> bool:
 
 def after_a_pause(limits: Limits) -> Limits:
     """With the cache gone, each token of the tail costs ten times as much, and the talk has had a break."""
-    return replace(limits, tail=min(limits.tail, THRIFTY))
+    return replace(limits, tail=min(limits.tail, _CLOSE_BEHIND))
 
 
 def thrifty(plan: Plan) -> Plan:
     """Summaries that stay small and close behind the conversation, so that a cut can be deep at any time."""
-    return replace(plan, span_tokens=min(plan.span_tokens, THRIFTY), summary_tokens=min(plan.summary_tokens, THRIFTY))
+    span, summary = min(plan.span_tokens, _CLOSE_BEHIND), min(plan.summary_tokens, _MOST_SUMMARY)
+    return replace(plan, span_tokens=span, summary_tokens=summary)
 
 
 def surplus(history: History, limits: Limits) -> int:
@@ -67,5 +70,7 @@ def with_rent(measure: Measure, before: Measure | None, prices: CachePrices) -> 
 
 
 def pays(before: int, after: int, rent_paid: float, prices: CachePrices, *, warm: bool) -> bool:
+    if not warm:
+        return before - after >= _LEAST_WHEN_COLD
     worth_a_cut = before - after >= max(_LEAST_SAVING, before * _LEAST_SHARE)
-    return worth_a_cut and (not warm or rent_paid >= after * (prices.write - prices.read))
+    return worth_a_cut and rent_paid >= after * (prices.write - prices.read)

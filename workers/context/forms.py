@@ -58,4 +58,6 @@ def counted(entry: Entry) -> Entry:
     """The entry with the size of each form, which is taken once and stored."""
     forms = show(entry, "whole"), show(entry, "brief"), show(entry, "pruned")
     sizes = {shown: weigh(shown) for shown in set(forms)}
-    return replace(entry, tokens=sizes[forms[0]], brief_tokens=sizes[forms[1]], pruned_tokens=sizes[forms[2]])
+    whole, brief, pruned = (sizes[shown] for shown in forms)
+    rider = count(f"{entry.rider}\n") if entry.rider else 0
+    return replace(entry, tokens=whole, brief_tokens=brief, pruned_tokens=pruned, rider_tokens=rider)

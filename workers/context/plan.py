@@ -28,6 +28,7 @@ class Plan:
     span_tokens: int
     """Unsummarised history is summarised ahead of need in pieces of this size, which the tail has room for."""
     clip: int | None
+    riders_from: int
 
     def start_given(self, summarised_through: int) -> int:
         """Where the tail can begin while the summaries reach only this far."""
@@ -45,6 +46,7 @@ class Plan:
                 tail_from=tail_from,
                 pruned_through=max(self.history.cut.pruned_through, self.tail_from - 1),
                 clip=self.clip,
+                riders_from=self.riders_from,
                 withheld=frozenset(
                     seq for seq in self.history.cut.withheld if seq >= tail_from or seq in self.must_stay
                 ),
@@ -57,7 +59,9 @@ def plan_for(history: History, prefix: Prefix, pin_tokens: int, limits: Limits, 
     must_stay = required(history, limits)
     head, head_ends = head_of(history, start_seq, limits)
     standing = prefix.tokens + pin_tokens + RECORD_TOKENS + _HEADINGS + (head.tokens if head else 0)
-    unclipped = History(replace(history.cut, clip=None), history.entries)
+    # The last answer's excerpts stay, for a question that follows on from it.
+    riders_from = next((entry.turn for entry in reversed(history.entries) if entry.ends_turn), history.cut.riders_from)
+    unclipped = History(replace(history.cut, clip=None, riders_from=riders_from), history.entries)
     sizes = [unclipped.cost(entry) + 2 * ASIDE_TOKENS * entry.is_request for entry in must_stay]
 
     # When what cannot yield is past the target by itself, the past still gets a little room.
@@ -77,6 +81,7 @@ def plan_for(history: History, prefix: Prefix, pin_tokens: int, limits: Limits, 
         pin_tokens=limits.pins,
         span_tokens=max(int(tail * 0.6), limits.trigger // 10),
         clip=_clip_to_fit(sizes, limits.hard_line - standing - room),
+        riders_from=riders_from,
     )
 
 

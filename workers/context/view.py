@@ -60,10 +60,15 @@ class History:
     def news(self, entry: Entry) -> str:
         return entry.news if entry.seq >= self.cut.news_from else ""
 
+    def rider(self, entry: Entry) -> str:
+        return entry.rider if entry.seq >= self.cut.riders_from and self.form(entry) != "pruned" else ""
+
     def shown(self, entry: Entry) -> Shown:
         if entry.seq in self.cut.withheld:
             return Shown(entry.lead + _WITHHELD)
         limit = self._clip(entry)
+        if entry.rider and not self.rider(entry):
+            entry = replace(entry, rider="")
         shown = show(entry, self.form(entry)) if limit is None else clipped(entry, limit)
         return replace(shown, text=f"{entry.news}\n{shown.text}") if entry.news and self.news(entry) else shown
 
@@ -74,7 +79,10 @@ class History:
 
     def _stored_cost(self, entry: Entry) -> int:
         form = self.form(entry)
-        return entry.tokens if form == "whole" else entry.brief_tokens if form == "brief" else entry.pruned_tokens
+        if form == "pruned":
+            return entry.pruned_tokens
+        dropped = entry.rider_tokens if entry.seq < self.cut.riders_from else 0
+        return (entry.tokens if form == "whole" else entry.brief_tokens) - dropped
 
     def _clip(self, entry: Entry) -> int | None:
         limit = self.cut.clip

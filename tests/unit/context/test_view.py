@@ -6,6 +6,7 @@ from dataclasses import replace
 from gateway.domain.prompt import AssistantMessage, Native, ToolMessage, UserMessage
 from tests.unit.context.conversations import Conversation, words
 from workers.context.breakdown import breakdown
+from workers.context.forms import counted
 from workers.context.pairing import is_well_formed
 from workers.context.view import History
 
@@ -51,6 +52,21 @@ def test_the_first_question_is_shown_with_its_answer_after_five_compactions():
     assert second == AssistantMessage("here is the translation")
     assert "it asks nothing of you" in record.text
     assert noted.text == "Noted."
+
+
+def test_a_cut_drops_the_excerpts_of_all_but_the_last_answer_and_the_open_request():
+    talk = Conversation()
+    for turn in range(4):
+        request = talk.ask(f"question {turn}")
+        with_rider = counted(replace(request, rider=words(300, f"excerpt{turn}")))
+        talk.history = History(talk.history.cut, (*talk.history.entries[:-1], with_rider))
+        if turn < 3:
+            talk.answer("an answer")
+    plan, before = talk.plan(), talk.history.tokens
+    talk.history = plan.carry_out(plan.tail_from, (), talk.history.cut)
+    assert [f"excerpt{turn}" in talk.shown() for turn in range(4)] == [False, False, True, True]
+    assert all(f"question {turn}" in talk.shown() for turn in range(4))
+    assert before - talk.history.tokens in range(600, 620)
 
 
 def test_an_older_request_that_is_kept_is_marked_as_answered():
