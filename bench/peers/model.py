@@ -75,6 +75,8 @@ class Model:
         self.turns: list[ModelRequest] = []
         self.summaries: list[ModelRequest] = []
         self.side_calls: list[ModelRequest] = []
+        self.resent: list[Turn] = []
+        """Messages that seemed to be dropped. One that was only slow comes a second time."""
         self._strays: list[str] = []
 
     async def respond(self, request: ModelRequest) -> Say:
@@ -88,7 +90,8 @@ class Model:
                 self.side_calls.append(request)
                 return Say(answer, delay=self._delay)
         if not (asked := [exchange for exchange in self.open if exchange.turn.text in newest]):
-            self._strays.append(newest[-300:])
+            if not any(turn.text in newest for turn in self.resent):
+                self._strays.append(newest[-300:])
             return Say("I do not follow.")
         exchange = max(asked, key=lambda exchange: (len(exchange.turn.text), not exchange.replied))
         exchange.requests.append(request)

@@ -71,7 +71,7 @@ class Stage:
         self.answered, self._answered_at = self.answered + 1, exchange.shown
         return exchange
 
-    async def resend_dropped(self, chats: dict[Turn, Chat], resent: list[Turn]) -> None:
+    async def resend_dropped(self, chats: dict[Turn, Chat]) -> None:
         """Whenever the system has rested for 3 s with messages that never reached the model, send those again."""
         while True:
             calls = len(self.model.turns)
@@ -80,7 +80,7 @@ class Stage:
                 for exchange in self.model.open:
                     if not exchange.requests and exchange.sent < time.monotonic() - 3:
                         chats[exchange.turn].say(exchange.turn.text, name="member")
-                        resent.append(exchange.turn)
+                        self.model.resent.append(exchange.turn)
 
     async def settle(self) -> None:
         """Wait until the system has nothing to do but wait."""

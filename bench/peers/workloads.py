@@ -97,7 +97,7 @@ async def latency_at_70k(system: System, folder: Path) -> Figures:
     """The same 30 turns, once long messages have brought the prompt that the model receives to 66K tokens."""
     async with staged(system, folder, stay_large=True) as stage:
         for turn in conversations.quick_chat("filling", 100, request=500, reply=600):
-            [exchange] = await _at_rest(stage, [turn])
+            [exchange] = await _at_rest(stage, [turn], pause=0.1)
             if exchange.requests[-1].prompt_tokens >= 66_000:
                 break
         exchanges = await _at_rest(stage, conversations.quick_chat("latency", 30))
@@ -121,7 +121,7 @@ async def throughput(system: System, folder: Path) -> Figures:
         await _at_rest(stage, conversations.quick_chat("first", 1))
         await stage.settle()
         where = {turn: stage.telegram.private(user) for user, turns in chats.items() for turn in turns}
-        resending = asyncio.create_task(stage.resend_dropped(where, resent := []))
+        resending = asyncio.create_task(stage.resend_dropped(where))
         before, own, began = processes.cpu_seconds(), time.process_time(), time.monotonic()
         waits = [exchange.wait for chat in await asyncio.gather(*map(talk, chats)) for exchange in chat]
         seconds, own = time.monotonic() - began, time.process_time() - own
@@ -130,7 +130,7 @@ async def throughput(system: System, folder: Path) -> Figures:
         spent = {name: 1000 * (cpu - before.get(name, 0)) / len(waits) for name, cpu in processes.cpu_seconds().items()}
         return {
             "turns_a_second": len(waits) / seconds,
-            "resent": len(resent),
+            "resent": len(stage.model.resent),
             "median_wait_s": median(waits),
             "cpu_ms": sum(spent.values()),
             "cpu_by_program": spent,
@@ -147,10 +147,11 @@ async def _converse(stage: Stage, turns: Sequence[Turn]) -> list[Exchange]:
     return exchanges
 
 
-async def _at_rest(stage: Stage, turns: Sequence[Turn]) -> list[Exchange]:
+async def _at_rest(stage: Stage, turns: Sequence[Turn], pause: float = 1) -> list[Exchange]:
+    """Nobody answers within a second. A message sent sooner may find the timers of the last one still running."""
     exchanges = []
     for turn in turns:
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(pause)
         await stage.settle()
         exchanges.append(await stage.ask(stage.telegram.private(OWNER), turn))
     return exchanges
