@@ -7,7 +7,7 @@ from pathlib import Path
 from gateway.domain.cut import Cut, Prefix, Section, SectionName
 from gateway.domain.problem import Problem
 from gateway.domain.session import Session
-from gateway.domain.text import storable
+from gateway.domain.text import decoded
 from gateway.store import preamble
 from workers import pins
 from workers.context.prompts import prompt
@@ -92,7 +92,4 @@ def instructions(home: Path) -> str:
 
 @lru_cache(maxsize=4)
 def _read(path: Path, *_version: int) -> str:
-    try:
-        return storable(path.read_text(encoding="utf-8-sig")).strip()
-    except UnicodeDecodeError:
-        raise Problem("AGENTS.md is not UTF-8 text: save it as UTF-8.") from None
+    return decoded(path.read_bytes(), path.name).strip()

@@ -1,7 +1,6 @@
 """Reads PITH_HOME's two files: config.yaml and .env."""
 
 import io
-import json
 import os
 import re
 from pathlib import Path
@@ -10,6 +9,7 @@ import platformdirs
 from dotenv.parser import Binding, parse_stream
 
 from gateway.domain.problem import Problem
+from gateway.domain.text import decoded
 from gateway.settings import document
 from gateway.settings.schema import Config, Settings
 
@@ -73,7 +73,4 @@ def read(path: Path) -> str:
         raise Problem(f"{path} cannot be read: {error.strerror}.") from None
     if len(data) > MAX_BYTES:
         raise Problem(f"{path} is larger than the limit of {MAX_BYTES // 1024} KB.")
-    try:
-        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
-    except UnicodeDecodeError:
-        raise Problem(f"{path} is not UTF-8 text: save it as UTF-8.") from None
+    return decoded(data, str(path))

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from gateway.domain.problem import Problem
 from gateway.domain.prompt import ToolCall
+from gateway.domain.text import decoded
 from pith.sessions.lines import Line
 from pith.sessions.shapes import Said
 from workers.context.steps import vet
@@ -54,13 +55,11 @@ def _text_of(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise Problem(f"{path} is over {MAX_BYTES // 2**20} MB, which is the most that Pith imports.")
-        return content.decode(json.detect_encoding(content))
     except OSError as error:
         raise Problem(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Problem(f"{path} is not UTF-8 text: save it as UTF-8.") from None
+    if len(content) > MAX_BYTES:
+        raise Problem(f"{path} is over {MAX_BYTES // 2**20} MB, which is the most that Pith imports.")
+    return decoded(content, str(path))
 
 
 def _values(text: str) -> Iterator[tuple[int, object]]:

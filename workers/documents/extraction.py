@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from gateway.domain.problem import Problem
-from gateway.domain.text import storable
+from gateway.domain.text import decoded, storable
 from workers.documents import reader
 
 _FORMATS = {
@@ -32,7 +32,7 @@ _readers = ThreadPoolExecutor(AT_ONCE, thread_name_prefix="extract")
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class ParseLimits:
     megabytes: int
     characters: int
     seconds: int
@@ -42,8 +42,8 @@ class Limits:
             raise Problem(f"{name} is larger than {self.megabytes} MB.")
 
 
-UNTRUSTED = Limits(megabytes=25, characters=5_000_000, seconds=60)
-OPERATORS = Limits(megabytes=200, characters=40_000_000, seconds=900)
+UNTRUSTED = ParseLimits(megabytes=25, characters=5_000_000, seconds=60)
+OPERATORS = ParseLimits(megabytes=200, characters=40_000_000, seconds=900)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,35 +65,35 @@ class Extracted:
         return f"{count:,} {unit}{'s' * (count != 1)}"
 
 
-async def extract(content: bytes, name: str, media_type: str = "", limits: Limits = UNTRUSTED) -> Extracted:
+async def extract(
+    content: bytes, name: str, media_type: str = "", limits: ParseLimits = UNTRUSTED, charset: str = "UTF-8"
+) -> Extracted:
     """The text of a PDF, DOCX, HTML or plain file. Raises a `Problem` that starts with `name` if there is none."""
     limits.check_size(name, len(content))
-    return await asyncio.get_running_loop().run_in_executor(_readers, _extract, content, name, media_type, limits)
+    kind = format_of(content, name, media_type)
+    return await asyncio.get_running_loop().run_in_executor(_readers, _extract, content, name, kind, limits, charset)
 
 
-def _extract(content: bytes, name: str, media_type: str, limits: Limits) -> Extracted:
-    kind = _FORMATS.get(media_type.partition(";")[0].strip().lower()) or _FORMATS.get(PurePath(name).suffix.lower())
+def format_of(content: bytes, name: str, media_type: str) -> str | None:
+    """`None` stands for plain text."""
     if content.startswith(b"%PDF-"):
-        kind = "PDF"
-    pages = _parse(content, name, kind, limits) if kind and content else [_decode(content, name, limits)]
+        return "PDF"
+    return _FORMATS.get(media_type.partition(";")[0].strip().lower()) or _FORMATS.get(PurePath(name).suffix.lower())
+
+
+def _extract(content: bytes, name: str, kind: str | None, limits: ParseLimits, charset: str) -> Extracted:
+    if kind == "HTML":  # Its parser would guess at anything but UTF-8.
+        content = decoded(content, name, charset).encode()
+    pages = _parse(content, name, kind, limits) if kind and content else [decoded(content, name, charset)]
+    if sum(map(len, pages)) > limits.characters:
+        raise Problem(f"{name} has more than {limits.characters:,} characters of text.")
     if not any(page.strip() for page in pages):
         raise Problem(f"{name} holds no text{': a scan needs OCR first' if kind == 'PDF' and content else ''}.")
     cleaned = (storable(page).replace("\r\n", "\n").replace("\r", "\n") for page in pages)
     return Extracted(tuple(cleaned), paged=kind == "PDF")
 
 
-def _decode(content: bytes, name: str, limits: Limits) -> str:
-    from charset_normalizer import from_bytes
-
-    decoded = from_bytes(content, preemptive_behaviour=False).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise Problem(f"{name} is not text, Markdown, HTML, PDF or DOCX.")
-    if len(text) > limits.characters:
-        raise Problem(f"{name} has more than {limits.characters:,} characters of text.")
-    return text
-
-
-def _parse(content: bytes, name: str, kind: str, limits: Limits) -> list[str]:
+def _parse(content: bytes, name: str, kind: str, limits: ParseLimits) -> list[str]:
     try:
         done = subprocess.run(
             [sys.executable, "-P", reader.__file__, kind, str(limits.seconds), str(limits.characters)],

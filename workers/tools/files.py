@@ -8,10 +8,11 @@ from typing import Literal
 from gateway.domain.entry import FILES
 from gateway.domain.problem import Problem
 from gateway.domain.reply import Reply
+from gateway.domain.text import decoded
 from gateway.store import files, outbox
 from gateway.store.files import File, FileInfo
 from workers.context.tokens import fitting
-from workers.documents import extract
+from workers.documents.extraction import extract, format_of
 from workers.tools.folder import Folder, Missing, clean
 from workers.tools.tool import Arguments, Result, Scope, Tool
 
@@ -64,18 +65,14 @@ def _under(listing: Mapping[str, FileInfo], path: str) -> Mapping[str, FileInfo]
 
 
 async def _text_of(file: File) -> str:
-    """Plain text exactly as it is, so that it can be edited. Anything else as a document."""
-    text = _plain(file)
-    return (await extract(file.content, file.path, file.media_type)).text if text is None else text
+    """HTML is given as its source, so that it can be edited."""
+    if _is_packed(file):
+        return (await extract(file.content, file.path, file.media_type)).text
+    return decoded(file.content, file.path)
 
 
-def _plain(file: File) -> str | None:
-    if file.content.startswith(b"%PDF-") or b"\0" in file.content:
-        return None
-    try:
-        return file.content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return None
+def _is_packed(file: File) -> bool:
+    return format_of(file.content, file.path, file.media_type) in ("PDF", "DOCX")
 
 
 def _page(text: str, line: int, tokens: int) -> str:
@@ -95,7 +92,7 @@ def _page(text: str, line: int, tokens: int) -> str:
 
 def _edited(file: File, old: str, new: str) -> bytes:
     content = file.content
-    if old.encode() not in content and b"\r\n" in content:  # Models write bare newlines whatever they read.
+    if old.encode() not in content and b"\r\n" in content:  # The model reads and writes bare newlines.
         old, new = (text.replace("\r\n", "\n").replace("\n", "\r\n") for text in (old, new))
     if (times := content.count(old.encode()) if old else 0) != 1:
         raise Problem(f"`old` must occur in {file.path} exactly once, but occurs {times} times. Nothing was changed.")
@@ -129,9 +126,15 @@ def _hits(batch: Sequence[File], text: str) -> Iterator[str]:
     """Plain text, in any letter case. A model's regular expression could run for ever."""
     wanted = text.lower()
     for file in batch:
-        if (content := _plain(file)) is None:
+        if _is_packed(file):
             yield f"{file.path}: not plain text, so use search_docs or read it"
-        elif wanted in content.lower():
+            continue
+        try:
+            content = decoded(file.content, file.path)
+        except Problem as problem:
+            yield str(problem)
+            continue
+        if wanted in content.lower():
             for number, line in enumerate(content.split("\n"), 1):
                 if (place := line.lower().find(wanted)) >= 0:
                     start = max(0, min(place - HIT_WIDTH // 2, len(line) - HIT_WIDTH))

@@ -125,10 +125,16 @@ async def test_a_file_that_the_agent_writes_is_searched_as_it_now_stands(db, tal
         assert (await talk.use(TOOL, query="zeppelin walrus")).text == f"[notes.md]\n{text}"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-async def test_text_reads_the_same_however_it_was_saved(encoding):
-    text = "Le café ferme à midi.\nLa crème brûlée coûte 5 €.\n"
-    assert (await extract(text.replace("\n", "\r\n").encode(encoding), "a.txt")).text == text
+@pytest.mark.parametrize("text", ["name,ok\nAna,✓\nBo,✓\n", "ok ✓", "© 2026 — “quoted” …"])
+@pytest.mark.parametrize(
+    ("mark", "encoding"), [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")]
+)
+async def test_text_reads_the_same_however_it_was_saved(text, mark, encoding):
+    assert (await extract((mark + text.replace("\n", "\r\n")).encode(encoding), "a.txt")).text == text
+
+
+async def test_html_follows_its_byte_order_mark():
+    assert (await extract("<html><body><p>niño ✓</p></body></html>".encode("utf-16"), "a.html")).text == "niño ✓"
 
 
 @pytest.mark.parametrize(
@@ -138,7 +144,11 @@ async def test_text_reads_the_same_however_it_was_saved(encoding):
         (pdf(""), "a.pdf", {}, "needs OCR"),
         (pdf("Secret", password="x"), "a.pdf", {}, "protected by a password"),
         (b"plain", "a.docx", {}, "not a DOCX file"),
-        (bytes(range(256)) * 4, "a.bin", {}, "is not text"),
+        (bytes(range(256)) * 4, "a.bin", {}, "is not UTF-8 text"),
+        ("niño".encode("cp1252"), "a.txt", {}, "save it as UTF-8"),
+        ("<html><p>niño</p></html>".encode("cp1252"), "a.html", {}, "save it as UTF-8"),
+        ("no mark".encode("utf-16-le"), "a.txt", {}, "save it as UTF-8"),
+        ("wide".encode("utf-32"), "a.txt", {}, "save it as UTF-8"),
         (b"x" * (2 << 20), "a.txt", {"megabytes": 1}, "larger than 1 MB"),
         (pdf("A long page"), "a.pdf", {"characters": 5}, "more than 5 characters"),
         (pdf("Slow"), "a.pdf", {"seconds": 0}, "takes more than 0 s"),

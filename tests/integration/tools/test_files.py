@@ -19,7 +19,7 @@ async def test_a_file_is_written_edited_found_and_sent_and_any_worker_sees_it(ad
     await ada.text("files", action="edit", path="notes/plan.md", old="tea.\nBuy", text="茶.\nGet")
     async with open_worker() as other:
         again = await other.seat()
-        assert await again.text("files", action="read", path="./notes/plan.md", line=None) == "Buy 茶.\r\nGet MILK.\r\n"
+        assert await again.text("files", action="read", path="./notes/plan.md", line=None) == "Buy 茶.\nGet MILK.\n"
     assert await ada.text("files", action="list", path="notes/") == "notes/plan.md (21 bytes)"
     assert await ada.text("files", action="search", text="milk") == "notes/plan.md:2: Get MILK."
     await ada.text("files", action="send", path="notes/plan.md")
@@ -68,6 +68,7 @@ async def test_what_somebody_sent_can_be_read_but_not_changed(ada):
     assert await ada.text("files", action="read", path="received/a/list.csv") == "name\nAda\n"
     await receive(ada, "received/c/notes.txt", "text/plain", "Tea for two.\r\n".encode("utf-16"))
     assert await ada.text("files", action="read", path="received/c/notes.txt") == "Tea for two.\n"
+    assert await ada.text("files", action="search", text="TEA") == "received/c/notes.txt:1: Tea for two."
     assert "cat.png" in await ada.failure("files", action="read", path="received/b/cat.png")
     for action in ("write", "delete"):
         assert "stays as it is" in await ada.failure("files", action=action, path="received/b/cat.png", text="x")

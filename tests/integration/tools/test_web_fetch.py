@@ -7,13 +7,17 @@ refuses any other socket. So even a broken guard could reach nothing else.
 import asyncio
 import gzip
 import ssl
-import subprocess
+from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from types import SimpleNamespace
 
 import anyio
 import pytest
 from aiohttp import web
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from workers.tools.web import download, guard
 
@@ -33,6 +37,8 @@ async def respond(request):
             return web.Response(text=ARTICLE, content_type="text/html")
         case "/cyrillic":
             return web.Response(text="Привет, мир", charset="koi8-r")
+        case "/western":
+            return web.Response(text=ARTICLE, content_type="text/html", charset="iso-8859-1")
         case "/redirect":
             raise web.HTTPFound(request.query.get("to", "/redirect"))
         case "/bomb":
@@ -95,6 +101,7 @@ async def test_a_page_comes_back_as_its_readable_text(ada, site):
     assert not [noise for noise in ("track()", "Shop", "<p>") if noise in text]
     assert site.seen == [f"news.test:{site.port}"] * 2
     assert await ada.text("web_fetch", url=f"{site.url}/cyrillic") == "Привет, мир"
+    assert await ada.text("web_fetch", url=f"{site.url}/western") == text
 
 
 async def test_an_inner_address_is_refused_by_number_by_name_among_others_and_after_a_redirect(ada, site):
@@ -113,10 +120,21 @@ async def test_a_name_that_changes_its_answer_is_reached_only_at_the_address_tha
     assert (site.lookups, site.connections) == (["news.test"], [PUBLIC])
 
 
+def self_signed(host):
+    """A key and its certificate, as PEM."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string(f"CN={host}")
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName(host)]), critical=False)
+        .sign(key, SHA256())
+    )
+    return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()) + certificate.public_bytes(Encoding.PEM)
+
+
 async def test_a_certificate_is_checked_against_the_name(ada, site, tmp_path, monkeypatch):
     pem = tmp_path / "news.pem"
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=news.test -addext"
-    subprocess.run([*make.split(), "subjectAltName=DNS:news.test", "-keyout", pem, "-out", pem], check=True)
+    pem.write_bytes(self_signed("news.test"))
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(pem)
     port, site.names["other.test"] = await site.listen(tls), [[PUBLIC]]
@@ -132,7 +150,7 @@ async def test_what_cannot_be_had_is_said_plainly(ada, site, monkeypatch):
         f"{site.url}/redirect": "redirects more than 5 times",
         f"{site.url}/redirect?to=ftp://news.test/": "Only http and https",
         f"{site.url}/bomb": "larger than the limit of 10 MB",
-        f"{site.url}/image": "is not text",
+        f"{site.url}/image": "is not UTF-8 text",
         "file:///nowhere": "Only http and https",
         "http://unknown.test/": "was not found",
         "http://news.test:port/": "not a valid web address",

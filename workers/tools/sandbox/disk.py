@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from pydantic_monty import MontyFileHandle, ScanEntry, StatResult
 
+from gateway.domain.text import decoded
 from workers.tools.folder import Folder, Missing, clean
 from workers.tools.tool import Scope
 
@@ -53,7 +54,7 @@ class Disk:
             case "Path.read_bytes", []:
                 return await self._read(path)
             case "Path.read_text", []:
-                return (await self._read(path)).decode("utf-8-sig").replace("\r\n", "\n")
+                return decoded(await self._read(path), path)
             case "Path.write_text" | "Path.write_bytes" | "Path.append_text" | "Path.append_bytes", [
                 str() | bytes() as data
             ]:
