@@ -24,11 +24,11 @@ from workers.context.redact import redact
 from workers.context.summary import Notes, joined, read_notes, script, weight
 from workers.context.tokens import MESSAGE_TOKENS, clip, count, fitting
 from workers.lengthy import off_the_loop_if_long
+from workers.memory import remember
 from workers.models.errand import Errand
 from workers.models.model import Model
 from workers.models.protocol import ModelError, Overflow
 from workers.runtime import Runtime
-from workers.tools.memory import remember
 
 LARGEST_PIECE = 60_000
 """Tokens. Whatever its window, a model that reads more at once leaves more out."""
@@ -171,7 +171,7 @@ class Summariser:
                     author = Speaker(entry.author_id, entry.author)
                     await pins.add(transaction, session, author, words, self.plan.pin_tokens, entry.seq)
         for entry, fact in notes.facts:
-            await remember(transaction, session, fact, Speaker(entry.author_id, entry.author), entry.seq)
+            await remember(transaction, session, fact, entry)
 
     async def _notes(self, task: str, source: str, budget: int, entries: Sequence[Entry]) -> Notes:
         tokens = await off_the_loop_if_long(source, lambda: count(source))

@@ -40,7 +40,9 @@ _FACT = (memories.c.id, memories.c.text, memories.c.tokens, memories.c.author_id
 _in_chat = (memories.c.chat_id == sa.bindparam("chat")) & (
     ~memories.c.thread_only | (memories.c.session_id == sa.bindparam("session"))
 )
-SEEN_FROM = sa.select(*_FACT).where(_in_chat).order_by(memories.c.id)
+REMOVED = memories.c.text == ""
+"""A removed fact leaves its row with no words, so that a summariser does not save it again."""
+SEEN_FROM = sa.select(*_FACT).where(_in_chat, ~REMOVED).order_by(memories.c.id)
 
 
 async def seen_from(connection: Connection, session: Session) -> Sequence[Fact]:
@@ -71,4 +73,11 @@ async def add(
 
 
 async def remove(connection: Connection, chat_id: int, fact_ids: Sequence[int]) -> None:
-    await connection.execute(memories.delete().where(memories.c.chat_id == chat_id, memories.c.id.in_(fact_ids)))
+    chosen = memories.update().where(memories.c.chat_id == chat_id, memories.c.id.in_(fact_ids))
+    await connection.execute(chosen.values(text="", tokens=0))
+
+
+async def removed_since(connection: Connection, session_id: int, author_id: str, turn: int) -> bool:
+    """Whether a fact that this author saved in this turn, or a later one, has been removed."""
+    theirs = (memories.c.session_id == session_id, memories.c.author_id == author_id, memories.c.source_seq >= turn)
+    return bool(await connection.scalar(sa.select(sa.exists().where(REMOVED, *theirs))))

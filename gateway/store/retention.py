@@ -10,7 +10,7 @@ from gateway.store.chats import chats
 from gateway.store.database import Connection
 from gateway.store.files import files
 from gateway.store.inbox import inbox
-from gateway.store.memories import memories
+from gateway.store.memories import REMOVED, memories
 from gateway.store.outbox import outbox
 from gateway.store.pieces import pieces
 from gateway.store.pins import pins
@@ -71,6 +71,7 @@ async def delete_leftovers(connection: Connection, before: datetime, most: int) 
         + await _delete(connection, files, files.c.saved_at < before, most)
         + await _delete(connection, outbox, outbox.c.created_at < before, most)
         + await _delete(connection, pins, pins.c.withdrawn & (pins.c.source == _EXPIRED), most)
+        + await _delete(connection, memories, REMOVED & (memories.c.source_seq == _EXPIRED), most)
     )
 
 

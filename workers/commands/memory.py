@@ -6,7 +6,7 @@ from gateway.domain.command import Command
 from gateway.domain.problem import Problem
 from gateway.store import memories
 from workers.commands.handler import Call, Instant
-from workers.tools.memory import MEMORY_TOKENS, forget, may_remove, used
+from workers.memory import MEMORY_TOKENS, forget, may_remove, used
 
 _REMOVE = re.compile(r"(?:remove|delete|forget)((?:[\s,#]+[0-9]{1,18}\.?)+)")
 

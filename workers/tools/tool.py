@@ -1,4 +1,4 @@
-"""What a tool is. A module of this package that defines one as `TOOL` or several as `TOOLS` is found by itself."""
+"""What a tool is. A module of this package that defines one as `TOOL` is found by itself."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

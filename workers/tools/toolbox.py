@@ -21,7 +21,8 @@ from gateway.domain.text import storable
 from gateway.settings.schema import Config
 from gateway.store.database import Database
 from gateway.store.preamble import StoredPreamble
-from workers.tools import memory, skill, tool_search
+from workers import memory
+from workers.tools import skill, tool_search
 from workers.tools.mcp.catalog import PREFIX
 from workers.tools.mcp.servers import Servers
 from workers.tools.offer import Bundle, Offer, arrange
@@ -186,5 +187,5 @@ def _bad_arguments(name: str, error: ValidationError) -> Problem:
 
 def _built_in() -> Iterator[AnyTool]:
     for found in pkgutil.iter_modules(workers.tools.__path__, "workers.tools."):
-        module = importlib.import_module(found.name)
-        yield from (module.TOOL,) if hasattr(module, "TOOL") else getattr(module, "TOOLS", ())
+        if tool := getattr(importlib.import_module(found.name), "TOOL", None):
+            yield tool

@@ -2,15 +2,21 @@
 
 import asyncio
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
+from gateway.domain.entry import Entry
 from gateway.domain.problem import Problem
 from gateway.store.memories import memories
 from tests.toolkit import GROUP, MEMBER, MODERATOR, OTHER_GROUP
 from workers.commands import memory as command
 from workers.context.tokens import count
-from workers.tools.memory import MEMORY_TOKENS, remember
+from workers.memory import MEMORY_TOKENS, remember
+
+
+def request(seq, author_id="1", turn=None):
+    return Entry(seq, "user", "", datetime.now(UTC), "Ada", author_id=author_id, turn=turn or seq)
 
 
 async def facts(seat, window=200_000):
@@ -33,13 +39,27 @@ async def test_a_fact_is_redacted_saved_once_and_traced_to_its_turn(ada, db):
     await ada.but(session=session).text("memory", save="The wifi password is hunter2222.")
     async with db.transaction() as transaction:
         for fact in ("the wifi  password is hunter2222", "Ada lives in Leeds.", "ada lives in leeds", " "):
-            await remember(transaction, session, fact, ada.scope.requester, 9)
+            await remember(transaction, session, fact, request(9))
     async with db.connect() as connection:
         rows = (await connection.execute(memories.select().order_by(memories.c.id))).all()
     assert [(row.text, row.author_id, row.session_id, row.source_seq) for row in rows] == [
         ("The wifi password is [REDACTED].", "1", session.id, 12),
         ("Ada lives in Leeds.", "1", session.id, 9),
     ]
+
+
+async def test_the_summariser_does_not_bring_a_removed_fact_back(ada, db):
+    session = replace(ada.scope.session, last_seq=5)
+    await ada.but(session=session).text("memory", save="Ada lives in Lisbon.")
+    assert await ada.command(command, "remove 1") == "Removed 1 of 1."
+    async with db.transaction() as transaction:
+        for told in (request(3), request(5), request(7, turn=5)):
+            await remember(transaction, session, "Her city is Lisbon.", told)
+        await remember(transaction, session, "Ben has a dog.", request(4, author_id="2"))
+        await remember(transaction, session, "Ada has a cat.", request(9))
+    assert await facts(ada) == ["2. Ben has a dog.", "3. Ada has a cat."]
+    async with db.connect() as connection:
+        assert "Lisbon" not in str((await connection.execute(memories.select())).all())
 
 
 async def test_memory_is_bounded_even_in_a_race_and_nothing_is_evicted(ada, db):
@@ -49,7 +69,7 @@ async def test_memory_is_bounded_even_in_a_race_and_nothing_is_evicted(ada, db):
     full = await facts(ada)
     async with db.transaction() as transaction:
         for fact in ("Another" + " word" * 70, "x" * 500):
-            await remember(transaction, ada.scope.session, fact, ada.scope.requester, 1)
+            await remember(transaction, ada.scope.session, fact, request(1))
     assert await facts(ada) == full
     assert full[0] == "1. The first fact."
     [section] = (await ada.offer()).sections
