@@ -5,8 +5,9 @@ import sys
 
 import structlog
 
+from gateway.settings.files import SECRET_NAME
 from gateway.settings.schema import Config
-from workers.context.redact import redact
+from workers.context.redact import REDACTED, redact
 
 _QUIET_LIBRARIES = ("discord", "rq", "sqlalchemy.pool")
 """What they warn of, Pith handles and reports itself."""
@@ -18,7 +19,7 @@ class _Redacting(structlog.stdlib.ProcessorFormatter):
     def format(self, record: logging.LogRecord) -> str:
         line = super().format(record)
         for secret in self.secrets:
-            line = line.replace(secret, "[REDACTED]")
+            line = line.replace(secret, REDACTED)
         return redact(line)
 
 
@@ -45,7 +46,7 @@ def configure(level: int, config: Config) -> None:
         foreign_pre_chain=shared, processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *render]
     )
     formatter.secrets = tuple(
-        value for name, value in config.secrets.items() if name.endswith(("KEY", "TOKEN")) and len(value) > 7
+        value for name, value in config.secrets.items() if SECRET_NAME.fullmatch(name) and len(value) > 7
     )
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(formatter)

@@ -17,7 +17,7 @@ SETTINGS_FILE = "config.yaml"
 SECRETS_FILE = ".env"
 MAX_BYTES = 256 * 1024
 
-SECRET_NAME = re.compile(r"[A-Z][A-Z0-9_]*_(KEY|TOKEN|SECRET|PASSWORD)|(DATABASE|REDIS)_URL", re.IGNORECASE)
+SECRET_NAME = re.compile(r"[A-Z][A-Z0-9_]*(KEY|TOKEN|SECRET|PASSWORD)|(DATABASE|REDIS)_URL", re.IGNORECASE)
 
 
 def default_home() -> Path:
