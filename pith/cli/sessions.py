@@ -184,7 +184,7 @@ def compress(session: Name, /, *, focus: str = "", preview: Flag = False, undo: 
     async def run(ground: "Ground") -> str:
         log_warnings(ground.config)
         found = await names.find(ground.db, session)
-        return await changes.compress(ground, found.session.id, "preview" if preview else "undo" if undo else focus)
+        return await changes.compress(ground, found.session.id, focus, preview=preview, undo=undo)
 
     print(on_ground(run))
 

@@ -1,21 +1,26 @@
 """Compressing and deleting a session, by the code of /compress and /forget."""
 
-from gateway.domain.message import Invocation
 from gateway.domain.problem import Problem
 from gateway.ground import Ground
 from gateway.store import aside, inbox
-from pith.sessions.holding import call_of, holding
+from pith.sessions.holding import OPERATOR, holding
 from workers import erasure
 from workers.commands import compress as command
 from workers.lease import Lease
 from workers.runtime import Runtime
 
 
-async def compress(ground: Ground, session_id: int, argument: str) -> str:
+async def compress(
+    ground: Ground, session_id: int, focus: str = "", *, preview: bool = False, undo: bool = False
+) -> str:
     async def work(lease: Lease) -> str:
         if lease.session.turn:
             raise Problem("The session has a request that is not yet answered. Try again once Pith has answered it.")
-        return await command.compress(call_of(lease, Invocation("compress", argument)), lease)
+        if preview:
+            return await command.preview(lease, OPERATOR)
+        if undo:
+            return await command.undo(lease, OPERATOR)
+        return await command.compress(lease, OPERATOR, focus.strip())
 
     async with Runtime.on(ground) as runtime:
         return await holding(runtime, session_id, work)

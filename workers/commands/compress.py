@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from gateway.domain.chat import Rank
+from gateway.domain.chat import Rank, Speaker
 from gateway.domain.command import Command
+from gateway.domain.entry import Entry
 from gateway.domain.problem import Problem
 from gateway.store import cuts, summaries, transcript
 from workers import histories
@@ -17,32 +18,44 @@ LEAST_MIDDLE = 300
 """Tokens. Less than this is not worth a call: the record's frame and a summary would be as long."""
 
 _NOTHING = "There is nothing to compress: the conversation is {tokens:,} tokens, and {why}."
+_ALL_RECENT = "its recent messages are always kept word for word"
 
 
-async def compress(call: Call, lease: Lease) -> str:
-    compaction = await Compaction.of(call.runtime, call.session, await lease.history(), asker=call.speaker)
-    mode = "".join(call.argument.casefold().split()[:1]).strip("-.,:")
-    if mode == "undo":
-        return await _undo(lease, compaction)
-    plan, history = compaction.plan, compaction.plan.history
-    size = compaction.sizing.gauge.size(history.tokens)
-    middle = [entry for entry in history.entries if entry.seq < plan.tail_from and entry.seq not in plan.must_stay]
-    middle_tokens = sum(map(history.cost, middle))
-    previewing = mode == "preview"
-    refocusing = bool(call.argument and not previewing and history.cut.section("summary"))
-    if middle_tokens < LEAST_MIDDLE and not refocusing:
-        return _NOTHING.format(tokens=size, why="its recent messages are always kept word for word")
-    if previewing:
-        ratio = compaction.sizing.gauge.ratio
-        return (
-            f"/compress would summarise {len(middle):,} messages ({round(middle_tokens * ratio):,} tokens) and keep "
-            f"the last {len(history.entries) - len(middle):,} word for word: from {size:,} tokens to at most "
-            f"{min(size, round(compaction.at_best * ratio)):,}. Nothing has changed."
+async def _command(call: Call, lease: Lease) -> str:
+    word, *more = call.argument.casefold().split() or [""]
+    word = word.strip("-.,:")
+    if word not in _MODES:
+        return await compress(lease, call.speaker, call.argument)
+    if more:
+        raise Problem(
+            f"Nothing has changed. Send `/compress {word}` alone or, to give a focus, start with a word such as `keep`."
         )
+    return await _MODES[word](lease, call.speaker)
 
-    async with call.runtime.db.connect() as connection:
-        await summaries.end_pauses(connection, call.session.id)
-    result = await compaction.awaited("manual", WAIT_SECONDS, focus=call.argument)
+
+async def preview(lease: Lease, asker: Speaker) -> str:
+    compaction = await _compaction(lease, asker)
+    history, gauge, middle = compaction.plan.history, compaction.sizing.gauge, _middle(compaction)
+    size, middle_tokens = gauge.size(history.tokens), sum(map(history.cost, middle))
+    if middle_tokens < LEAST_MIDDLE:
+        return _NOTHING.format(tokens=size, why=_ALL_RECENT)
+    return (
+        f"/compress would summarise {len(middle):,} messages ({round(middle_tokens * gauge.ratio):,} tokens) and keep "
+        f"the last {len(history.entries) - len(middle):,} word for word: from {size:,} tokens to at most "
+        f"{min(size, round(compaction.at_best * gauge.ratio)):,}. Nothing has changed."
+    )
+
+
+async def compress(lease: Lease, asker: Speaker, focus: str = "") -> str:
+    compaction = await _compaction(lease, asker)
+    history = compaction.plan.history
+    size = compaction.sizing.gauge.size(history.tokens)
+    refocusing = bool(focus and history.cut.section("summary"))
+    if sum(map(history.cost, _middle(compaction))) < LEAST_MIDDLE and not refocusing:
+        return _NOTHING.format(tokens=size, why=_ALL_RECENT)
+    async with lease.runtime.db.connect() as connection:
+        await summaries.end_pauses(connection, lease.session.id)
+    result = await compaction.awaited("manual", WAIT_SECONDS, focus=focus)
     if result.cut.digested:
         raise Problem("The summariser did not answer, so nothing has changed. Please try again in a little while.")
     if result.tokens >= history.tokens and not refocusing:
@@ -51,7 +64,8 @@ async def compress(call: Call, lease: Lease) -> str:
     return f"Compressed {_change(compaction, result)}. Everything is still stored, and `/compress undo` brings it back."
 
 
-async def _undo(lease: Lease, compaction: Compaction) -> str:
+async def undo(lease: Lease, asker: Speaker) -> str:
+    compaction = await _compaction(lease, asker)
     db, session, now = lease.runtime.db, lease.session, compaction.plan.history
     if now.cut.undo_to is None:
         raise Problem("There is no compaction to undo.")
@@ -67,6 +81,15 @@ async def _undo(lease: Lease, compaction: Compaction) -> str:
     return f"Restored {_change(compaction, restored)}. It now stays whole until the hard line, or the next /compress."
 
 
+async def _compaction(lease: Lease, asker: Speaker) -> Compaction:
+    return await Compaction.of(lease.runtime, lease.session, await lease.history(), asker=asker)
+
+
+def _middle(compaction: Compaction) -> list[Entry]:
+    plan = compaction.plan
+    return [entry for entry in plan.history.entries if entry.seq < plan.tail_from and entry.seq not in plan.must_stay]
+
+
 def _change(compaction: Compaction, after: History) -> str:
     before, gauge = compaction.plan.history, compaction.sizing.gauge
     return (
@@ -75,6 +98,8 @@ def _change(compaction: Compaction, after: History) -> str:
     )
 
 
+_MODES = {"preview": preview, "undo": undo}
+
 HANDLER = InOrder(
-    Command("compress", "Summarise the older messages now", "What to keep, or: preview, undo", Rank.MODERATOR), compress
+    Command("compress", "Summarise the older messages now", "What to keep, or: preview, undo", Rank.MODERATOR), _command
 )

@@ -132,11 +132,11 @@ async def test_compress_needs_no_running_pith_and_tells_the_chat_nothing(world, 
         with pytest.raises(Problem, match="nothing has changed"):
             await changes.compress(ground, before.id, "")
         world.summarise = lambda request: Say(SUMMARY)
-        assert "Compressed 40 →" in await changes.compress(ground, before.id, "keep the plan")
+        assert "Compressed 40 →" in await changes.compress(ground, before.id, "undo history of the plan")
         details = await showing.details_of(ground.db, await names.find(ground.db, "main"), 0)
         assert SUMMARY in details.summary and details.listed.session.tokens < before.tokens * 0.7
-        assert "keep the plan" in world.summarised[-1].system
-        assert "Restored" in await changes.compress(ground, before.id, "undo")
+        assert "undo history of the plan" in world.summarised[-1].system
+        assert "Restored" in await changes.compress(ground, before.id, undo=True)
         assert not await rows(ground, outbox.outbox.select())
 
 

@@ -192,7 +192,8 @@ async def test_compress_takes_45_messages_of_95k_tokens_to_head_summary_and_tail
     world.configure(compression={"threshold_tokens": None, "threshold": 0.8})
     async with world.running():
         await talk(world, 22, 3400)
-        assert "Nothing has changed" in await world.ask("/compress Preview, keeping the plan")
+        assert "would summarise" in await world.ask("/compress Preview")
+        assert "to give a focus" in await world.ask("/compress undo history of the editor")
         assert not world.summarised
         report = await world.ask("/compress")
         await talk(world, 1, 5)
