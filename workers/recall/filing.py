@@ -20,6 +20,8 @@ LONGEST_ENTRY = 4_000_000
 """In characters. The rest of an entry is stored, but not found."""
 TOP_WORTH = 6
 
+_QUOTING_TOOLS = ("recall", "expand")
+"""Their results only repeat what the index has."""
 _BULK = 4
 """An entry of more passages than this is a paste or a listing, not something that one was told."""
 _QUOTED_SPEAKER = re.compile(r"(?:\[[^\]]{1,40}\] )?(?:<([^\s<>]{2,24})>|([^\W\d_]{2,24}):) ")
@@ -28,7 +30,7 @@ _TABLE_HEAD = re.compile(r"^(?:[^\n\d|,\t]{0,40}+[|,\t]){2,30}+[^\n\d]{0,40}+$",
 
 
 def is_indexed(entry: Entry) -> bool:
-    return not entry.skill and not (entry.role == "tool" and any(seq > 0 for seq in entry.sources))
+    return not entry.skill and not (entry.role == "tool" and entry.author in _QUOTING_TOOLS)
 
 
 def file_entries(batch: Sequence[Entry], earlier: Sequence[Entry], number: int) -> list[Filing]:

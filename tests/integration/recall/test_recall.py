@@ -170,10 +170,11 @@ async def test_credentials_skills_riders_and_quotes_stay_out_of_the_index(talk, 
     await talk.say("Log in to the lamp shop with password=hunter2x9", rider="ridden")
     await talk.say("skilful", "tool", "skill", skill="baking")
     await talk.say("quotation", "tool", "recall", sources=(1,))
+    await talk.say("findings", "tool", "delegate_task", sources=(1,))
     await talk.say('{"city": "Z\\u00fcrich \\ud800 \\u0000"}', "tool", "shop")
     await index.catch_up(talk.db, talk.session.id)
     stored = await whole_index()
-    assert "lamp" in stored and "zurich" in stored
+    assert "lamp" in stored and "zurich" in stored and "findings" in stored
     assert not any(word in stored for word in ("hunter", "ridden", "skilful", "quotation"))
 
 
