@@ -237,9 +237,9 @@ async def test_sixteen_summaries_run_at_once_and_a_reply_does_not_wait_for_them(
         release.set()
 
 
-async def photo(db, session, name="photo.png"):
+async def photo(db, session, name="photo.png", media_type="image/png"):
     async with db.connect() as connection:
-        return Image(await files.save(connection, session.id, files.File(name, "image/png", b"\x89PNG")), "image/png")
+        return Image(await files.save(connection, session.id, files.File(name, media_type, b"\x89PNG")), media_type)
 
 
 async def test_an_image_is_sent_only_if_it_is_the_sessions_own(sim, db):
@@ -266,6 +266,30 @@ async def test_one_broken_image_does_not_blind_the_model(sim, db):
         await talk.say("Broken.", images=(await photo(db, talk.session),))
         await talk.say("Whole.", images=(await photo(db, talk.session, "second.png"),))
     assert [len(message.images) for message in sim.requests[-1].messages] == [0, 0, 1]
+
+
+def images_in(request):
+    return [kind for message in request.messages for kind in message.images]
+
+
+@pytest.mark.parametrize("kinds", ["gif png jpeg", "png gif jpeg", "png jpeg gif", "gif png gif jpeg"])
+async def test_a_refused_image_does_not_hide_the_good_ones(sim, db, kinds):
+    sim.respond = lambda request: Fail(400, "Could not process") if "image/gif" in images_in(request) else Say("OK.")
+    async with talking(sim, db) as talk:
+        album = [await photo(db, talk.session, str(n), f"image/{kind}") for n, kind in enumerate(kinds.split())]
+        await talk.say("Look.", images=tuple(album))
+        await talk.say("Look again.")
+        before = len(sim.requests)
+        await talk.say("And again.")
+    assert [images_in(request) for request in sim.requests[before:]] == [["image/png", "image/jpeg"]]
+
+
+async def test_a_server_that_takes_one_image_is_shown_the_newest(sim, db):
+    sim.respond = lambda request: Fail(400, "At most 1 image") if len(images_in(request)) > 1 else Say("OK.")
+    async with talking(sim, db) as talk:
+        await talk.say("Look.", images=(await photo(db, talk.session),))
+        await talk.say("And this.", images=(await photo(db, talk.session, "second.jpg", "image/jpeg"),))
+    assert images_in(sim.requests[-1]) == ["image/jpeg"]
 
 
 async def test_a_voice_message_is_transcribed_after_a_retry_and_billed_by_its_length(sim, db):

@@ -140,23 +140,24 @@ class Model:
         request = Request(prompt, self._max_tokens(prompt, errand.max_tokens), errand.key, compact=errand.compact)
         if not (wanted := images.wanted(prompt)):
             return await self._persist(request, errand, on_text, retry)
-        refusal = None
         loaded = await images.load(
             self.db, errand.session.id, wanted - self._refused_images if self.sees_images else set()
         )
-        if loaded:
-            seeing = replace(request, prompt=images.keeping(prompt, loaded), images=loaded)
+        refusals: list[Refused] = []
+        for kept, blamed in images.trials(loaded):
+            trial = replace(request, prompt=images.keeping(prompt, kept), images={each: loaded[each] for each in kept})
             try:
-                return await self._persist(seeing, errand, on_text, retry)
+                completion = await self._persist(trial, errand, on_text, retry)
             except Refused as error:
-                # Servers word this refusal in many ways. Whether the call goes through without the images settles it.
-                refusal = error
-        completion = await self._persist(replace(request, prompt=images.keeping(prompt, ())), errand, on_text, retry)
-        if refusal:
-            log.warning("images_refused", model=self.name, error=str(refusal))
-            self._blind = bool(_BLIND.match(refusal.said[:1000]))
-            self._refused_images.update(loaded)
-        return completion
+                # Servers word this refusal in many ways. Whether the call goes through without an image settles it.
+                refusals.append(error)
+                continue
+            if blamed is not None:
+                log.warning("image_refused", model=self.name, error=str(refusals[-1]))
+                self._blind = not kept and bool(_BLIND.match(refusals[-1].said[:1000]))
+                self._refused_images.add(blamed)
+            return completion
+        raise refusals[-1]
 
     def _max_tokens(self, prompt: Prompt, asked: int | None) -> int:
         """The prompt's size is an estimate, so a twentieth of it, and more for a small one, is kept in hand."""
