@@ -69,7 +69,7 @@ async def test_no_secret_is_in_a_log_an_error_a_summary_an_export_redis_or_a_com
 async def test_what_is_past_a_limit_is_refused_with_the_limit_under_a_cap_on_memory(either, database_url, redis_url):
     world = either
     world.environment |= {"DATABASE_URL": database_url, "REDIS_URL": redis_url}
-    dc = getattr(world, "dc", None)
+    dc = world.dc
     pith = await world.start("up")
     assert await world.ask("hello") == "OK."
     process = psutil.Process(pith.process.pid)

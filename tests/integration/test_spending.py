@@ -98,7 +98,7 @@ async def test_neither_members_nor_background_work_can_use_up_the_admins_share(s
             await talk.summarise(background=True)
         calls, sentence = await until_refused(talk, ADMIN)
         assert calls == 2
-        assert f"spending.{setting}" in sentence
+        assert f"`spending.{setting}` and restart Pith" in sentence
 
 
 async def test_workers_that_ask_at_once_cannot_spend_the_same_dollar(sim, database_url, db):

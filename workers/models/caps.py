@@ -74,6 +74,6 @@ def refusal(caps: Sequence[Cap], totals: Mapping[str, Amount], held: Amount, now
             continue
         return CapReached(
             f"This would pass {cap.name} ({figures}). It resets at midnight, {now.tzinfo} time, "
-            f"and the operator can raise `spending.{cap.setting}`."
+            f"and the operator can raise `spending.{cap.setting}` and restart Pith."
         )
     return None

@@ -1,4 +1,4 @@
-"""The one retry policy."""
+"""The retry policy of model calls."""
 
 import asyncio
 import random
