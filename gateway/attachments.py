@@ -45,7 +45,7 @@ async def fetch_all(arrival: Arrival) -> Sequence[Fetched]:
         else:
             room -= len(content)
             unique = hashlib.sha256(f"{arrival.key}/{index}".encode()).hexdigest()[:12]
-            path = f"received/{unique}/{safe_name(attachment.name)}"
+            path = f"{files.RECEIVED}{unique}/{safe_name(attachment.name)}"
             fetched.append(Fetched(attachment, File(path, attachment.media_type, content)))
     return fetched
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from gateway.domain.chat import Address
 from gateway.domain.message import Invocation
 
+MAX_FILE_BYTES = 20 * 2**20
+"""The largest file that every platform takes. Discord sets it, though its library still assumes half."""
+
 
 @dataclass(frozen=True, slots=True)
 class Button:

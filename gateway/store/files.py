@@ -9,6 +9,9 @@ from sqlalchemy.dialects.postgresql import insert
 from gateway.store.database import Connection
 from gateway.store.schema import Text, metadata, moment, owner, serial_id
 
+RECEIVED = "received/"
+"""Where attachments stand among a session's files."""
+
 files = sa.Table(
     "files",
     metadata,

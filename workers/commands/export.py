@@ -5,16 +5,13 @@ import asyncio
 from gateway.domain.chat import Rank
 from gateway.domain.command import Command
 from gateway.domain.problem import Problem
-from gateway.domain.reply import Reply
+from gateway.domain.reply import MAX_FILE_BYTES, Reply
 from gateway.store import files
 from gateway.store.erasure import EXPORTS
 from workers import histories
 from workers.commands.handler import Call, InOrder
 from workers.context.export import as_jsonl, as_markdown
 from workers.lease import Lease
-
-MAX_BYTES = 20 * 1024 * 1024
-"""What Discord takes."""
 
 _MARKDOWN = (as_markdown, "conversation.md", "text/markdown")
 _JSONL = (as_jsonl, "conversation.jsonl", "application/jsonl")
@@ -31,7 +28,7 @@ async def export(call: Call, _: Lease) -> Reply:
     if not entries:
         raise Problem("Nothing has been said yet.")
     content = await asyncio.to_thread(lambda: "".join(write(entries)).encode())
-    if len(content) > MAX_BYTES:
+    if len(content) > MAX_FILE_BYTES:
         raise Problem(f"That is too large to send here. An admin can run `pith sessions export {session.id}`.")
     async with db.connect() as connection:
         file_id = await files.save(connection, session.id, files.File(EXPORTS + name, media_type, content))

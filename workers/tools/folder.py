@@ -5,13 +5,12 @@ import posixpath
 from collections.abc import Mapping
 
 from gateway.domain.problem import Problem
+from gateway.domain.reply import MAX_FILE_BYTES
 from gateway.store import files
 from gateway.store.files import File, FileInfo
 from workers.tools.tool import Scope
 
 MAX_PATH = 255
-MAX_FILE_BYTES = 10 * 2**20
-"""What Discord's library will upload."""
 MAX_FOLDER_BYTES = 100 * 2**20
 MAX_FILES = 1000
 
@@ -53,7 +52,7 @@ class Folder:
         known = await self._known()
         if not path:
             raise Problem("A file needs a path.")
-        _refuse_received(path, known)
+        _refuse_received(path)
         if size > MAX_FILE_BYTES:
             raise Problem(f"A file may be at most {MAX_FILE_BYTES // 2**20} MB.")
         others = [info.size for other, info in known.items() if other != path and not info.received]
@@ -71,7 +70,7 @@ class Folder:
         known = await self._known()
         if path not in known:
             raise Missing(path)
-        _refuse_received(path, known)
+        _refuse_received(path)
         async with self._db.connect() as connection:
             await files.delete(connection, self._session_id, path)
         del known[path]
@@ -83,7 +82,7 @@ class Folder:
         return self._listing
 
 
-def _refuse_received(path: str, known: Mapping[str, FileInfo]) -> None:
-    """The transcript points at such files, and they are their sender's."""
-    if path in known and known[path].received:
-        raise Problem(f"{path} was sent to the chat and stays as it is. Write your version under another path.")
+def _refuse_received(path: str) -> None:
+    """Such files are their sender's. It goes by the path, since one may have arrived after the listing was read."""
+    if path.startswith(files.RECEIVED):
+        raise Problem(f"What is under {files.RECEIVED} was sent to the chat and stays as it is. Use another path.")

@@ -2,6 +2,9 @@
 
 import re
 
+import pytest
+
+from gateway.domain.problem import Problem
 from gateway.store import files
 from gateway.store.files import File
 from tests.toolkit import GROUP, call_of
@@ -74,8 +77,17 @@ async def test_what_somebody_sent_can_be_read_but_not_changed(ada):
         assert "stays as it is" in await ada.failure("files", action=action, path="received/b/cat.png", text="x")
 
 
+async def test_an_attachment_that_arrives_while_a_script_runs_cannot_be_overwritten(ada):
+    stale = folder.Folder(ada.scope)
+    await stale.listing()
+    await receive(ada, "received/a/notes.txt", "text/plain", b"Mine.")
+    with pytest.raises(Problem, match="stays as it is"):
+        await stale.write("received/a/notes.txt", b"")
+    assert await ada.text("files", action="read", path="received/a/notes.txt") == "Mine."
+
+
 async def test_limits_are_stated_when_they_are_met(ada, monkeypatch):
-    assert "at most 10 MB" in await ada.failure("files", action="write", path="big", text="x" * (10 * 2**20 + 1))
+    assert "at most 20 MB" in await ada.failure("files", action="write", path="big", text="x" * (20 * 2**20 + 1))
     assert "255" in await ada.failure("files", action="write", path="x" * 256, text="")
     monkeypatch.setattr(folder, "MAX_FILES", 2)
     for path in ("a", "b", "b"):

@@ -126,7 +126,7 @@ async def test_nothing_reaches_the_host(ada, tmp_path):
         ("WALL_SECONDS", 0.3, "while True: pass", "stopped after 0.3 seconds"),
         ("MEMORY_BYTES", 2**23, "x = ['x' * 10**6 + str(n) for n in range(99)]", "MemoryError"),
         ("MAX_CALLS", 3, "while True:\n try: files('list')\n except BaseException: pass", "at most 3 times"),
-        ("MAX_CALLS", 3, "f = open('a', 'w')\nwhile True: f.write('x' * 10**6)", "at most 10 MB"),
+        ("MAX_CALLS", 3, "f = open('a', 'w')\nwhile True: f.write('x' * 10**6)", "at most 20 MB"),
     ],
 )
 async def test_a_runaway_script_is_stopped_and_the_next_one_runs(ada, monkeypatch, limit, value, code, says):
