@@ -171,7 +171,7 @@ class Reception:
 
     def _mark(self, message: Message, session_id: int | None) -> None:
         # A slash command or a button is no part of the chat's history, and may overtake a back-fill.
-        if session_id is not None and message.event == "said" and not (message.command and message.ticket):
+        if session_id is not None and message.event == "said" and not message.hangs:
             self._unsaved_bookmarks[session_id] = message.id
 
     async def _queue(self, arrival: Arrival, session_id: int) -> None:

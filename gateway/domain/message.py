@@ -30,7 +30,7 @@ class Attachment:
 class Message:
     address: Address
     id: str
-    """The platform's id of the message. An edit or a deletion carries the id of what it changes."""
+    """The platform's id of the message, unique in its session. An edit or a deletion has the id of what it changes."""
     speaker: Speaker
     text: str
     sent_at: datetime
@@ -44,9 +44,9 @@ class Message:
     """The platform's id of the message that it replies to, so that erasing that one reaches the quote."""
     attachments: tuple[Attachment, ...] = ()
     ticket: str = ""
-    """Whatever the adapter needs back in order to answer, such as a slash command's interaction."""
+    """Set if the platform waits for an answer, as to a slash command: what the adapter needs back to give it."""
 
     @property
     def hangs(self) -> bool:
-        """A slash command or a button on Discord shows as pending until it is answered, even with a refusal."""
-        return self.address.platform == "discord" and bool(self.ticket)
+        """It shows as pending until it is answered, even with a refusal, and is no part of the chat's history."""
+        return bool(self.ticket)

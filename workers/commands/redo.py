@@ -22,7 +22,9 @@ async def _take_back(call: Call, lease: Lease) -> Sequence[Entry]:
         entries = [*await transcript.last_turn(connection, call.session.id, call.session.start_seq)]
         message_ids = [entry.message_id for entry in entries if entry.message_id]
         versions = await said(connection, call.session.id, message_ids=message_ids)
-        entries += await transcript.picked(connection, call.session.id, [seq for seq in versions if not versions[seq]])
+        # With a new token, the bot's private chats count their messages from 1 again.
+        edits = [seq for seq, turn in versions.items() if not turn and seq > entries[0].seq]
+        entries += await transcript.picked(connection, call.session.id, edits)
     if not entries:
         raise Problem("Nothing has been asked yet.")
     if entries[0].author_id != call.speaker.id and call.speaker.rank < Rank.MODERATOR:

@@ -63,7 +63,7 @@ class Reader:
             # "What is this?", in reply to a photo or a file.
             downloads = tuple(d for d in self._downloads([original]) if d.attachment.kind in ("image", "document"))
         if len(posts) > 1:
-            arrival = replace(arrival, pieces=tuple(str(post.message_id) for post in posts))
+            arrival = replace(arrival, pieces=tuple(post.id for post in posts))
         return replace(arrival, message=message, downloads=downloads) if message.text or downloads else None
 
     def _edited(self, post: Post, key: str) -> Arrival | None:
@@ -72,7 +72,7 @@ class Reader:
             return None
         if _COMMAND.fullmatch(arrival.message.text):
             return None
-        return replace(arrival, message=replace(arrival.message, event="edited"))
+        return replace(arrival, message=replace(arrival.message, event="edited", sent_at=post.edit_date or post.date))
 
     def _spoken(self, posts: Sequence[Post], key: str) -> Arrival | None:
         first = posts[0]
@@ -89,14 +89,13 @@ class Reader:
             text, mentioned = f"[forwarded from {first.forward_origin.name}]\n{text}".strip(), False
         message = Message(
             _address(first),
-            str(first.message_id),
+            first.id,
             _speaker(first),
             storable(text),
             first.date,
             addressed=first.chat.type == "private" or mentioned or bool(original and self._is_mine(original)),
             quote=storable(self._quote(first, original)),
-            quoted_id=str(original.message_id) if original else "",
-            ticket=str(first.chat.id),
+            quoted_id=original.id if original else "",
         )
         if first.sender_chat or not first.sender:
             # Only a chat's administrators can speak in its own name.
@@ -108,12 +107,11 @@ class Reader:
         name, _, argument = storable(press.data).partition(" ")
         message = Message(
             _address(press.message),
-            str(press.message.message_id),
+            press.message.id,
             Speaker(str(press.sender.id), storable(press.sender.name)),
             f"/{name} {argument}".strip(),
             datetime.now(UTC),
             command=Invocation(name, argument),
-            ticket=str(press.message.chat.id),
         )
         return self._from_user(message, key, press.message.chat, press.sender)
 
@@ -156,9 +154,7 @@ def _stopped(stop: Stop, key: str) -> Arrival:
     """The stop button of a draft. Drafts exist only in private chats, whose id is their user's."""
     chat, name = str(stop.chat.id), storable(stop.chat.name)
     address = Address("telegram", chat, str(stop.message_thread_id or ""))
-    message = Message(
-        address, "", Speaker(chat, name), "/stop", datetime.now(UTC), command=Invocation("stop"), ticket=chat
-    )
+    message = Message(address, "", Speaker(chat, name), "/stop", datetime.now(UTC), command=Invocation("stop"))
     return Arrival(message, key, name)
 
 

@@ -65,10 +65,16 @@ class Place:
         return int(self.address.thread) if self.address.thread else None
 
     @property
+    def _answered(self) -> int | None:
+        """`None` for a message of the group that this supergroup was: here its number means another."""
+        number = self.answers.removeprefix(f"{self.address.chat}:")
+        return int(number) if number.isdecimal() else None
+
+    @property
     def _original(self) -> ReplyParameters | None:
-        if not (self.address.shared and self.answers.isdecimal()):
+        if not (self.address.shared and self._answered):
             return None
-        return ReplyParameters(int(self.answers), allow_sending_without_reply=True)
+        return ReplyParameters(self._answered, allow_sending_without_reply=True)
 
 
 def _entities(page: Page) -> dict[str, object]:

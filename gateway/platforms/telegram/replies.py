@@ -52,9 +52,7 @@ class Replies:
             for number, page in enumerate(written, 1)
         ]
         acts += [partial(self._upload, delivery, file) for file in files]
-        # The ticket is the chat in which the request was made. In a supergroup, its id means another message.
-        answers = reply.answers if reply.ticket in ("", delivery.address.chat) else ""
-        places = [Place(self.bot, delivery.address, "" if number else answers) for number in range(len(acts))]
+        places = [Place(self.bot, delivery.address, "" if number else reply.answers) for number in range(len(acts))]
         return [partial(self._send, delivery.session_id, act, place) for act, place in zip(acts, places, strict=True)]
 
     async def remark(self, address: Address, markdown: str, answers: str = "") -> None:

@@ -95,6 +95,7 @@ class Post(BaseModel):
 
     message_id: int
     date: datetime
+    edit_date: datetime | None = None
     chat: Chat
     sender: User | None = Field(None, alias="from")
     sender_chat: Chat | None = None
@@ -138,6 +139,11 @@ class Post(BaseModel):
 
     migrate_to_chat_id: int | None = None
     migrate_from_chat_id: int | None = None
+
+    @property
+    def id(self) -> str:
+        """A group that becomes a supergroup keeps its session and numbers its messages anew, so its ids name it."""
+        return f"{self.chat.id}:{self.message_id}" if self.chat.type == "group" else str(self.message_id)
 
     @property
     def migration(self) -> tuple[int, int] | None:

@@ -133,15 +133,22 @@ async def test_a_group_moves_after_its_last_message_and_before_the_supergroups_f
     assert (bot.intake.texts, set(bot.intake.moves)) == (["before", "after"], {("-5", "-1005", 1)})
 
 
-async def test_an_edit_carries_the_id_of_its_message_and_runs_no_command(tg, bot):
+async def test_a_supergroups_ids_never_repeat_the_groups(tg, bot):
+    group = tg.group(-5, kind="group")
+    assert group.say("before") == group.migrate(-1005, announce=False).say("after")
+    assert (await bot.intake.next()).message.id != (await bot.intake.next()).message.id
+
+
+async def test_an_edit_has_its_messages_id_and_its_own_time_and_runs_no_command(tg, bot):
     chat = tg.private()
-    number = chat.say("at 5")
+    number = chat.say("at 5", at=datetime(2020, 1, 1, tzinfo=UTC))
     chat.edit(number, "at 6")
     chat.edit(number, "/compress")
     await tg.confirmed()
     said, edited = bot.intake.arrivals
     assert (edited.message.event, edited.message.id, edited.message.text) == ("edited", str(number), "at 6")
     assert edited.key != said.key
+    assert edited.message.sent_at > said.message.sent_at
 
 
 async def test_a_hidden_link_is_spelt_out(tg, bot):

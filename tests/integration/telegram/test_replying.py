@@ -96,11 +96,14 @@ async def test_in_a_group_the_first_part_replies_to_the_request_unless_that_is_g
 
 async def test_a_reply_follows_its_group_to_the_supergroup_and_quotes_nothing_there(tg, bot):
     group = tg.group(-5, kind="group")
-    asked = group.say("hello")
+    number = group.say("hello")
+    asked = (await bot.intake.next()).message.id
+    await bot.send(group, "Hello.", answers=asked)
+    assert group.messages[0].reply_to == number
     supergroup = group.migrate(-1005, announce=False)
-    assert supergroup.say("another message with the same id") == asked
-    await bot.send(group, "One.", answers=str(asked), ticket="-5")
-    await bot.send(supergroup, "Two.", answers=str(asked), ticket="-5")
+    assert supergroup.say("another message with the same number") == number
+    await bot.send(group, "One.", answers=asked)
+    await bot.send(supergroup, "Two.", answers=asked)
     assert [(message.text, message.reply_to) for message in supergroup.messages] == [("One.", None), ("Two.", None)]
     assert bot.intake.moves[0][:2] == ("-5", "-1005")
 

@@ -1,11 +1,12 @@
 """/forget, /undo and /retry."""
 
 import asyncio
+import itertools
 import json
 
 from tests.simulators.memory_platform import dump, until
 from tests.simulators.model import Say, in_order
-from tests.simulators.world import ADMIN, MEMBER, MODERATOR, filler
+from tests.simulators.world import ADMIN, GROUP, MEMBER, MODERATOR, filler
 
 
 def repeat_the_secret(request):
@@ -191,3 +192,32 @@ async def test_retry_asks_the_edited_question_and_undo_takes_back_both_versions(
         world.private.edit(asked, "the capital of Aruba?")
         await world.ask("/undo")
         assert "capital" not in await dump(world.ground)
+
+
+async def test_a_supergroups_message_is_not_taken_for_the_groups_that_had_its_number(world):
+    group = world.tg.group(-5, kind="group")
+    world.configure(telegram={"allowed_chats": [group.id]})
+    async with world.running():
+        group.room.numbers = itertools.count(37)
+        group.say("the old remark", user=MODERATOR, mention=False)
+        supergroup = group.migrate(GROUP - 1)
+        await world.settled()
+        supergroup.room.numbers = itertools.count(37)
+        await world.ask("the new request", supergroup, user=MEMBER)
+        await world.ask("/retry", supergroup, user=MEMBER)
+        assert world.asked[-1].messages[-1].text.endswith("the new request")
+        await world.ask("/undo", supergroup, user=MEMBER)
+        stored = await dump(world.ground)
+    assert "the old remark" in stored
+    assert "the new request" not in stored
+
+
+async def test_an_earlier_message_with_the_same_id_is_no_edit_of_a_request(world):
+    async with world.running():
+        first = world.private.say("the old request")
+        await world.reply()
+        world.private.edit(first, "the old edit")
+        world.private.room.numbers = itertools.count(first)
+        await world.ask("the new request")
+        await world.ask("/undo")
+        assert "the old edit" in await dump(world.ground)
