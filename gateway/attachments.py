@@ -17,11 +17,28 @@ MAX_MESSAGE_BYTES = 50 * 1024 * 1024
 DOWNLOAD_SECONDS = 60.0
 """For all of a message's attachments together."""
 
+_PICTURES = ("image/jpeg", "image/png", "image/webp", "image/gif")
+"""What every provider takes. One of another type would have the whole prompt refused."""
+_TEXTS = ("image/svg+xml", "video/mp2t")  # The second is what a TypeScript file is taken for.
+
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
     attachment: Attachment
     file: File | None = None
+
+
+def described(name: str, media_type: str) -> Attachment:
+    """What a file of this type is to Pith, on any platform."""
+    media_type = media_type.partition(";")[0].strip().lower()
+    family = "text" if media_type in _TEXTS else media_type.partition("/")[0]
+    if media_type in _PICTURES:
+        return Attachment("image", name, media_type)
+    if family == "image":
+        return Attachment("other", name, media_type, problem=f"I cannot see {name}: send it as JPEG, PNG, WebP or GIF.")
+    if family == "video":
+        return Attachment("other", name, media_type, problem=f"I cannot watch {name}.")
+    return Attachment("voice" if family == "audio" else "document", name, media_type)
 
 
 def safe_name(name: str) -> str:
@@ -39,6 +56,8 @@ async def fetch_all(arrival: Arrival) -> Sequence[Fetched]:
         try:
             if not arrival.message.addressed:
                 raise Problem("It was not sent to the bot, so it was not downloaded.")
+            if attachment.problem:
+                raise Problem(attachment.problem)
             content = await _fetch(download, room, deadline)
         except Problem as problem:
             fetched.append(Fetched(replace(attachment, problem=str(problem))))

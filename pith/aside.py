@@ -76,7 +76,7 @@ async def drop(db: Database, items: Sequence[Item]) -> None:
 
 
 def _words(message: Message) -> str:
-    typed = f"/{message.command.name} {message.command.argument}".strip() if message.command else message.text
+    typed = str(message.command) if message.command else message.text
     event = "" if message.event == "said" else f"[{message.event}]"
     files = (f"[{attachment.name or attachment.kind}]" for attachment in message.attachments)
     return redact(" ".join(filter(None, [event, *files, typed])))

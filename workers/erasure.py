@@ -51,6 +51,7 @@ def erase_session(lease: Lease) -> None:
         await store.delete_entries(transaction, session.id, seqs)
         await store.delete_derived(transaction, session.id, seqs)
         await store.delete_cuts(transaction, session.id, 0)
+        await store.delete_pieces(transaction, session.id, None)
         await store.delete_belongings(transaction, session.id, None)
         await store.clear_set_aside(transaction, session.id)
 
@@ -72,6 +73,7 @@ async def _erase_with_replies(lease: Lease, said: dict[int, int], markers: set[i
     still_asked = {entry.turn for entry in in_turns if entry.is_request and entry.seq not in said}
     blanked = [_blank(entry) for entry in in_turns if entry.turn in still_asked and entry.seq in said]
     gone = {entry.seq for entry in in_turns if entry.turn not in still_asked}
+    lease.also(lambda transaction: store.delete_pieces(transaction, lease.session.id, said.keys()))
     await erase(lease, gone | {seq for seq, turn in said.items() if not turn}, blanked, markers, after)
 
 

@@ -85,7 +85,7 @@ async def _erase_oldest(lease: Lease, before: datetime) -> int:
     message_ids = [message_id for message_id in old.values() if message_id]
     lease.also(lambda transaction: store.spare_pins_and_facts(transaction, session_id, list(old)))
     lease.also(lambda transaction: erasure_store.delete_attachments(transaction, session_id, message_ids))
-    lease.also(lambda transaction: store.delete_pieces(transaction, session_id, message_ids))
+    lease.also(lambda transaction: erasure_store.delete_pieces(transaction, session_id, old.keys()))
     await erasure.erase(lease, old.keys())
     await lease.commit(keep=False)
     return len(old)

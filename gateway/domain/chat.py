@@ -37,6 +37,10 @@ class Speaker:
     """Settled when the message arrives, by the access check and by nothing else."""
 
 
+OPERATOR = Speaker("operator", "Operator", Rank.ADMIN)
+"""Whoever runs `pith` in a terminal."""
+
+
 @dataclass(frozen=True, slots=True)
 class Preferences:
     """What a chat has chosen for itself. `None` follows the settings."""

@@ -8,6 +8,7 @@ from gateway.domain.chat import Rank
 @dataclass(frozen=True, slots=True)
 class Command:
     name: str
+    """Lower-case letters, digits and underscores, which is all that Telegram takes."""
     description: str
     """At most 100 characters, which is Discord's limit."""
     argument: str = ""

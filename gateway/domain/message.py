@@ -1,10 +1,13 @@
 """What a platform hands over, in a form that names no platform's types."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from gateway.domain.chat import Address, Speaker
+
+_COMMAND = re.compile(r"/([A-Za-z][A-Za-z0-9_-]*)(?:\s+(.*))?", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +16,17 @@ class Invocation:
 
     name: str
     argument: str = ""
+    passed_on: bool = False
+    """It was confirmed in another thread, and Pith repeats it here. Nothing that a user sends sets this."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self | None:
+        """`None` for what is no command, such as a path."""
+        typed = _COMMAND.fullmatch(text.strip())
+        return cls(typed[1].lower(), typed[2] or "") if typed else None
+
+    def __str__(self) -> str:
+        return f"/{self.name} {self.argument}".strip()
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,6 +29,8 @@ class Reply:
     personal: bool = False
     """Show it to the asker alone, where the platform can."""
     buttons: tuple[Button, ...] = ()
+    settles: bool = False
+    """It answers a button whose question is now closed, so that question's buttons go."""
     file_id: int | None = None
     """One of the session's files, sent with the text."""
     turn: int | None = None

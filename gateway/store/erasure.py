@@ -11,6 +11,7 @@ from gateway.store.database import Connection
 from gateway.store.files import files
 from gateway.store.inbox import inbox
 from gateway.store.memories import memories
+from gateway.store.pieces import pieces
 from gateway.store.pins import pins
 from gateway.store.summaries import summaries
 from gateway.store.transcript import entries
@@ -59,6 +60,15 @@ async def has_files(connection: Connection, session_id: int, author_id: str) -> 
 
 async def delete_entries(transaction: Connection, session_id: int, seqs: Collection[int]) -> None:
     await transaction.execute(entries.delete().where(_entry.session_id == session_id, _among(_entry.seq, seqs)))
+
+
+async def delete_pieces(transaction: Connection, session_id: int, seqs: Collection[int] | None) -> None:
+    """The pieces of these entries' messages, while the entries still stand, or with `None` all."""
+    which: sa.ColumnElement[bool] = sa.true()
+    if seqs is not None:
+        wholes = sa.select(_entry.message_id).where(_entry.session_id == session_id, _among(_entry.seq, seqs))
+        which = pieces.c.message_id.in_(wholes)
+    await transaction.execute(pieces.delete().where(pieces.c.session_id == session_id, which))
 
 
 async def delete_derived(transaction: Connection, session_id: int, seqs: Collection[int]) -> None:

@@ -12,7 +12,6 @@ from gateway.store.files import files
 from gateway.store.inbox import inbox
 from gateway.store.memories import REMOVED, memories
 from gateway.store.outbox import outbox
-from gateway.store.pieces import pieces
 from gateway.store.pins import pins
 from gateway.store.sessions import sessions
 from gateway.store.transcript import entries
@@ -55,11 +54,6 @@ async def spare_pins_and_facts(transaction: Connection, session_id: int, seqs: C
     for table, source in ((pins, pins.c.source), (memories, memories.c.source_seq)):
         tied = table.update().where(table.c.session_id == session_id, source.in_(seqs))
         await transaction.execute(tied.values({source: _EXPIRED}))
-
-
-async def delete_pieces(transaction: Connection, session_id: int, message_ids: Sequence[str]) -> None:
-    joined = (pieces.c.session_id == session_id, pieces.c.message_id.in_(message_ids))
-    await transaction.execute(pieces.delete().where(*joined))
 
 
 async def delete_leftovers(connection: Connection, before: datetime, most: int) -> int:

@@ -74,8 +74,7 @@ class Stage:
         await self._ask(intake, "admin", "/compress preview", shown=False)
 
     async def _ask(self, intake: Intake, name: str, text: str, *, shown: bool = True) -> None:
-        word, _, argument = text.partition(" ")
-        command = Invocation(word[1:], argument) if word.startswith("/") else None
+        command = Invocation.parse(text)
         message = Message(_GROUP, next(self._ids), Speaker(name, name), text, datetime.now(UTC), command=command)
         await intake.accept(Arrival(message, message.id))
         while (reply := (await self._replies.get()).reply).answers != message.id or reply.text == KEEPING_NOTICE:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from gateway.domain.chat import Rank, Speaker
+from gateway.domain.chat import OPERATOR
 from gateway.domain.message import Invocation, Message
 from gateway.domain.problem import Problem
 from gateway.store import roster
@@ -17,7 +17,6 @@ from workers.runtime import Runtime
 
 T = TypeVar("T")
 
-OPERATOR = Speaker("operator", "Operator", Rank.ADMIN)
 WAIT_SECONDS = 60
 _POLL_SECONDS = 0.1
 _SILENT_SECONDS = 2

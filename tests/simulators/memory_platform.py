@@ -45,8 +45,7 @@ def private(user):
 
 
 def says(user, text, where=None, *, at=None, roles=(), moderates=None, downloads=(), title="", **fields):
-    name, _, argument = text[1:].partition(" ")
-    command = Invocation(name, argument) if text.startswith("/") else None
+    command = Invocation.parse(text)
     key = str(next(_ids))
     speaker = Speaker(user, f"User {user}")
     message = Message(where or private(user), key, speaker, text, at or datetime.now(UTC), command=command, **fields)

@@ -113,7 +113,7 @@ def discord_events(text):
     me = discord.User(id=4242, username="Pith")
     post = {"id": 1, "channel_id": 9, "author": {"id": 7, "username": text}, "timestamp": NOW, "content": text}
     post = discord.Post.model_validate(post | {"referenced_message": post})
-    message = DiscordReader(me, None, Directory(), ["stop"]).said([post], Place(9, shared=True)).message
+    message = DiscordReader(me, None, Directory()).said([post], Place(9, shared=True)).message
     assert message.text == storable(message.text)
 
 

@@ -10,16 +10,16 @@ from gateway.domain.problem import Problem
 from gateway.domain.reply import Button, Reply
 from gateway.store import approvals, inbox, sessions
 from workers import erasure
-from workers.commands.handler import Answer, Call, InOrder
+from workers.commands.handler import Call, InOrder
 from workers.lease import Lease
 
 PATIENCE = timedelta(minutes=15)
 
 _LABELS = {"mine": "Erase my messages", "all": "Erase everything", "cancel": "Cancel"}
-_PASSED_ON = Invocation("forget", "as confirmed in another thread")
+_PASSED_ON = Invocation("forget", passed_on=True)
 
 
-async def forget(call: Call, lease: Lease) -> Answer | None:
+async def forget(call: Call, lease: Lease) -> Reply | None:
     if call.message.command == _PASSED_ON:
         await erasure.erase_author(lease, call.speaker.id)
         return None
@@ -29,15 +29,16 @@ async def forget(call: Call, lease: Lease) -> Answer | None:
 
     await _use_up(call, lease, token)
     if choice == "cancel":
-        return "Nothing was erased."
+        return Reply("Nothing was erased.", settles=True)
     if choice == "mine":
         await erasure.erase_author(lease, call.speaker.id)
         await _ask_other_threads(call)
-        return "Erased your messages in this chat, with my answers to them and your pins, files and memory."
+        done = "Erased your messages in this chat, with my answers to them and your pins, files and memory."
+        return Reply(done, settles=True)
     if call.speaker.rank < Rank.MODERATOR:
         raise Problem("Only this chat's moderators and the bot's admins can erase everybody's messages.")
     erasure.erase_session(lease)
-    return "Erased this conversation, with its summaries, pins, files and memory."
+    return Reply("Erased this conversation, with its summaries, pins, files and memory.", settles=True)
 
 
 async def _question(call: Call) -> Reply:

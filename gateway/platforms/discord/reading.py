@@ -1,16 +1,15 @@
 """Turn what Discord delivered into Pith's messages."""
 
-import asyncio
 import re
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import Literal
 
 import aiohttp
 import discord
 
+from gateway.attachments import described
 from gateway.domain.chat import Speaker
 from gateway.domain.message import Attachment, Invocation, Message
 from gateway.domain.problem import Problem
@@ -22,9 +21,7 @@ from gateway.platforms.port import Arrival, Download, NotNow
 
 _MENTION = re.compile(r"<(@!?|@&|#)([0-9]{1,20})>")
 _EMOJI = re.compile(r"<a?(:\w+:)[0-9]+>")
-_COMMAND = re.compile(r"/(\w+)(?:\s+(.*))?", re.DOTALL)
 _CUT_LENGTHS = (range(1900, 2001), range(3900, 4001))  # The limit is 2,000 characters, or 4,000 with Nitro.
-_DOWNLOAD_SECONDS = 60
 
 
 def looks_cut(post: wire.Post) -> bool:
@@ -35,19 +32,16 @@ def _name(user: wire.User, member: wire.Member | None = None) -> str:
     return storable((member and member.nick) or user.global_name or user.username)
 
 
-def _kind(upload: wire.Upload, body: wire.Body) -> Literal["image", "document", "voice", "other"]:
-    family = (upload.content_type or "").partition("/")[0]
-    if body.flags & wire.VOICE_MESSAGE or family == "audio":
-        return "voice"
-    return "image" if family == "image" else "other" if family == "video" else "document"
+def _attachment(upload: wire.Upload, body: wire.Body) -> Attachment:
+    attachment = described(upload.filename, upload.content_type or "")
+    return replace(attachment, kind="voice", problem="") if body.flags & wire.VOICE_MESSAGE else attachment
 
 
 class Reader:
-    def __init__(self, me: wire.User, rest: Rest, directory: Directory, commands: Collection[str]) -> None:
+    def __init__(self, me: wire.User, rest: Rest, directory: Directory) -> None:
         self._me = me
         self._rest = rest
         self._directory = directory
-        self._commands = commands
 
     def said(self, pieces: Sequence[wire.Post], place: Place) -> Arrival:
         """One message, or the pieces of one paste. It takes the last id, so that the bookmark passes them all."""
@@ -59,8 +53,6 @@ class Reader:
         downloads = tuple(download for piece in pieces for download in self._downloads(piece))
         if addressed and not (text or quote or downloads):
             text = f"@{_name(self._me)}"
-        typed = _COMMAND.fullmatch(body.content.strip()) if addressed else None  # /allow needs ids, and not names.
-        known = typed and typed[1].lower() in self._commands
         message = Message(
             place.address,
             str(last.id),
@@ -68,7 +60,7 @@ class Reader:
             text,
             first.timestamp,
             addressed,
-            command=Invocation(typed[1].lower(), storable(typed[2] or "")) if typed and known else None,
+            command=Invocation.parse(storable(body.content)) if addressed else None,  # /allow needs ids, not names.
             quote=quote,
             quoted_id=str(first.referenced_message.id) if first.referenced_message else "",
         )
@@ -77,7 +69,7 @@ class Reader:
 
     def edited(self, pieces: Sequence[wire.Post], place: Place, at: datetime) -> Arrival:
         arrival = self.said(pieces, place)
-        message = replace(arrival.message, event="edited", command=None, sent_at=at)
+        message = replace(arrival.message, event="edited", sent_at=at)
         return replace(arrival, message=message, key=f"{message.id}:edited:{at.timestamp()}", downloads=())
 
     def deleted(self, message_id: int, place: Place) -> Arrival:
@@ -93,7 +85,7 @@ class Reader:
             place.address,
             str(interaction.id),
             Speaker(str(user.id), _name(user, interaction.member)),
-            f"/{command.name} {command.argument}".strip(),
+            str(command),
             datetime.now(UTC),
             command=command,
             ticket=ticket,
@@ -165,25 +157,20 @@ class Reader:
 
     def _downloads(self, post: wire.Post) -> list[Download]:
         return [
-            Download(
-                Attachment(_kind(upload, body), upload.filename, (upload.content_type or "").partition(";")[0]),
-                upload.size,
-                partial(self._fetch, upload, post),
-            )
+            Download(_attachment(upload, body), upload.size, partial(self._fetch, upload, post))
             for body in _bodies(post)
             for upload in body.attachments
         ]
 
     async def _fetch(self, upload: wire.Upload, post: wire.Post) -> bytes:
         try:
-            async with asyncio.timeout(_DOWNLOAD_SECONDS):
-                try:
-                    return await self._rest.get_from_cdn(upload.url)
-                except discord.HTTPException:
-                    # A link is signed and expires. Reading the message again renews it.
-                    fresh = await self._rest.post(post.channel_id, post.id)
-                    links = {each.id: each.url for body in _bodies(fresh) for each in body.attachments}
-                    return await self._rest.get_from_cdn(links.get(upload.id, upload.url))
+            try:
+                return await self._rest.get_from_cdn(upload.url)
+            except discord.HTTPException:
+                # A link is signed and expires. Reading the message again renews it.
+                fresh = await self._rest.post(post.channel_id, post.id)
+                links = {each.id: each.url for body in _bodies(fresh) for each in body.attachments}
+                return await self._rest.get_from_cdn(links.get(upload.id, upload.url))
         except (discord.HTTPException, aiohttp.ClientError, OSError, Refused, NotNow):
             raise Problem(f"Discord would not hand over {upload.filename}, so please send it again.") from None
 

@@ -84,7 +84,7 @@ class Receiver:
         self._sender = sender
         self._intake = intake
         self._directory = Directory()
-        self._reader = Reader(me, rest, self._directory, commands)
+        self._reader = Reader(me, rest, self._directory)
         self._tasks = asyncio.TaskGroup()
         self._lanes = Lanes(self._tasks, self._handle)
         self._gap: Gap | None = None
@@ -165,7 +165,7 @@ class Receiver:
             return
         personal = command.name in self._commands and self._commands[command.name].personal
         among_personal = interaction.message is not None and bool(interaction.message.flags & wire.EPHEMERAL)
-        ticket = slash.Ticket(user.id, personal or among_personal, interaction.token)
+        ticket = slash.Ticket(user.id, personal or among_personal, interaction.message is not None, interaction.token)
         # Discord allows three seconds, so this cannot wait in the lane.
         acknowledged = self._tasks.create_task(self._acknowledge(interaction, ticket))
         self._add(interaction.channel_id, interaction.guild_id, Call(interaction, user, command, ticket, acknowledged))

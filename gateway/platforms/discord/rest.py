@@ -126,10 +126,17 @@ class Rest(HTTPClient):
         await self._write(Route("PATCH", path, channel_id=channel, message_id=message), body)
 
     async def defer(self, interaction: wire.Interaction, *, ephemeral: bool) -> None:
-        """Show "thinking…". The parameters' names give each interaction a rate limit of its own."""
+        """Show "thinking…"."""
+        await self._call_back(interaction, {"type": 5, "data": {"flags": wire.EPHEMERAL if ephemeral else 0}})
+
+    async def defer_press(self, interaction: wire.Interaction) -> None:
+        """Stop a button's spinner. Its message becomes the response, which alone lets an ephemeral one be edited."""
+        await self._call_back(interaction, {"type": 6})
+
+    async def _call_back(self, interaction: wire.Interaction, body: Json) -> None:
+        """The parameters' names give each interaction a rate limit of its own."""
         path = "/interactions/{webhook_id}/{webhook_token}/callback"
-        route = Route("POST", path, webhook_id=interaction.id, webhook_token=interaction.token)
-        await self.request(route, json={"type": 5, "data": {"flags": wire.EPHEMERAL if ephemeral else 0}})
+        await self.request(Route("POST", path, webhook_id=interaction.id, webhook_token=interaction.token), json=body)
 
     async def response(self, token: str) -> wire.Body:
         return _read(wire.Body, await self.request(self._webhook("GET", token, "/messages/@original")))

@@ -42,8 +42,11 @@ class Sender:
         """For each interaction's token, the delivery that has taken the place of its "thinking…"."""
 
     async def acknowledge(self, interaction: wire.Interaction, ticket: slash.Ticket) -> None:
-        self._responses[ticket.token] = None
-        await self._rest.defer(interaction, ephemeral=ticket.ephemeral)
+        if ticket.pressed:
+            await self._rest.defer_press(interaction)
+        else:
+            self._responses[ticket.token] = None
+            await self._rest.defer(interaction, ephemeral=ticket.ephemeral)
 
     def parts(self, delivery: Delivery) -> Sequence[Send]:
         parts = lay_out(delivery.reply, delivery.file)
@@ -107,8 +110,11 @@ class Sender:
         ticket = slash.Ticket.unpack(delivery.reply.ticket)
         channel = Place.at(delivery.address).id
         personal = delivery.address.shared and (ticket.ephemeral or delivery.reply.personal)
+        if number == 0 and ticket.pressed and delivery.reply.settles:
+            with suppress(Refused):  # The question was deleted, or the token has lapsed.
+                await self._rest.respond(ticket.token, {"components": []})
         try:
-            if number == 0 and await self._claim(ticket, delivery.key, part):
+            if number == 0 and not ticket.pressed and await self._claim(ticket, delivery.key, part):
                 if ticket.ephemeral or not personal:
                     return await self._rest.respond(ticket.token, _body(part), part.file)
                 await self._rest.respond(ticket.token, {"content": _ANSWERED_PRIVATELY})

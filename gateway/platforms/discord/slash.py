@@ -20,15 +20,17 @@ class Ticket:
 
     user: int
     ephemeral: bool
+    pressed: bool
+    """A button's response is the message that it is under, and a command's is its "thinking…"."""
     token: str = field(repr=False)
 
     def pack(self) -> str:
-        return f"{self.user}:{self.ephemeral:d}:{self.token}"
+        return f"{self.user}:{self.ephemeral:d}:{self.pressed:d}:{self.token}"
 
     @classmethod
     def unpack(cls, packed: str) -> "Ticket":
-        user, ephemeral, token = packed.split(":", 2)
-        return cls(int(user), ephemeral == "1", token)
+        user, ephemeral, pressed, token = packed.split(":", 3)
+        return cls(int(user), ephemeral == "1", pressed == "1", token)
 
 
 def definition(command: Command) -> Json:
@@ -44,7 +46,7 @@ def definition(command: Command) -> Json:
 
 def components(buttons: Sequence[Button]) -> list[Json]:
     """A button carries its whole command, so it works after a restart. Its number keeps the ids distinct."""
-    ids = [f"{number} {button.command.name} {button.command.argument}".strip() for number, button in enumerate(buttons)]
+    ids = [f"{number} {button.command}" for number, button in enumerate(buttons)]
     if len(buttons) > _ROW * _ROWS or any(len(custom_id) > _CUSTOM_ID for custom_id in ids):
         raise Problem(f"Discord takes {_ROW * _ROWS} buttons at most, each with {_CUSTOM_ID} characters of command.")
     drawn = [
@@ -59,6 +61,5 @@ def invocation(interaction: wire.Interaction) -> Invocation | None:
     if interaction.type == _SLASH:
         return Invocation(data.name, " ".join(str(option.value) for option in data.options).strip())
     if interaction.type == _PRESS:
-        name, _, argument = data.custom_id.partition(" ")[2].partition(" ")
-        return Invocation(name, argument)
+        return Invocation.parse(data.custom_id.partition(" ")[2])
     return None

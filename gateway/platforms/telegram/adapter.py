@@ -12,7 +12,7 @@ from gateway.domain.command import Command
 from gateway.domain.problem import Problem
 from gateway.domain.reply import Preview
 from gateway.platforms.port import Delivery, Intake, NotNow, Send, Sketchbook
-from gateway.platforms.telegram.arrivals import Reader, menu_name
+from gateway.platforms.telegram.arrivals import Reader
 from gateway.platforms.telegram.content import Identity
 from gateway.platforms.telegram.lanes import Lanes
 from gateway.platforms.telegram.limits import Limits
@@ -57,7 +57,7 @@ class TelegramAdapter:
             raise NotNow from error
         if not me.can_read_all_group_messages:
             log.info("Telegram's privacy mode is on: in groups, the bot sees mentions only as an administrator")
-        menu = [(menu_name(command.name), command.description) for command in self._commands if command.listed]
+        menu = [(command.name, command.description) for command in self._commands if command.listed]
         try:
             await self._bot.set_my_commands(menu[:_MENU_ENTRIES])
         except TelegramError as error:  # Commands work without a menu.

@@ -15,14 +15,9 @@ from gateway.platforms.telegram.lookups import Lookups
 from gateway.platforms.telegram.units import MESSAGE_UNITS, width
 from gateway.platforms.telegram.wire import Chat, Post, Press, Stop, Update, User
 
-_COMMAND = re.compile(r"/([A-Za-z0-9_-]{1,32})(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
+_FOR_A_BOT = re.compile(r"(/\w+)@(\w+)")
 # The `from` of what is sent in a chat's name. Everyone shares them, and two are marked as bots.
 _PLACEHOLDERS = {1087968824, 136817688, 777000}
-
-
-def menu_name(command: str) -> str:
-    """Telegram's commands hold only letters, digits and underscores."""
-    return command.replace("-", "_")
 
 
 @dataclass(frozen=True)
@@ -50,14 +45,13 @@ class Reader:
         if arrival is None:
             return None
         message, first = arrival.message, posts[0]
-        typed = None if first.forward_origin or _opens_with_code(first) else _COMMAND.fullmatch(message.text)
-        if typed:
-            name, bot, argument = typed.groups("")
+        command, bot = _typed(message.text)
+        if command and not (first.forward_origin or _opens_with_code(first)):
             if bot and bot.lower() != self.me.username.lower():
                 return None
             # In a group, an unknown bare name is another bot's command or a path, and so only text.
-            if (known := self._known(name.lower())) or bot or not message.address.shared:
-                message = replace(message, addressed=True, command=Invocation(known or name.lower(), argument))
+            if command.name in self.commands or bot or not message.address.shared:
+                message = replace(message, addressed=True, command=command)
         downloads = self._downloads(posts)
         if not downloads and message.addressed and (original := _original(first)) and not self._is_mine(original):
             # "What is this?", in reply to a photo or a file.
@@ -70,7 +64,7 @@ class Reader:
         # A live location or a poll is "edited" whenever it moves, and an edited command is not run again.
         if not (post.text or post.caption or post.rich_message) or (arrival := self._spoken([post], key)) is None:
             return None
-        if _COMMAND.fullmatch(arrival.message.text):
+        if _typed(arrival.message.text)[0]:
             return None
         return replace(arrival, message=replace(arrival.message, event="edited", sent_at=post.edit_date or post.date))
 
@@ -103,26 +97,22 @@ class Reader:
             return Arrival(message, key, storable(first.chat.name), moderates=_certainly if own else None)
         return self._from_user(message, key, first.chat, first.sender)
 
-    def _pressed(self, press: Press, key: str) -> Arrival:
-        name, _, argument = storable(press.data).partition(" ")
+    def _pressed(self, press: Press, key: str) -> Arrival | None:
+        if (command := Invocation.parse(storable(press.data))) is None:
+            return None
         message = Message(
             _address(press.message),
             press.message.id,
             Speaker(str(press.sender.id), storable(press.sender.name)),
-            f"/{name} {argument}".strip(),
+            str(command),
             datetime.now(UTC),
-            command=Invocation(name, argument),
+            command=command,
         )
         return self._from_user(message, key, press.message.chat, press.sender)
 
     def _from_user(self, message: Message, key: str, chat: Chat, user: User) -> Arrival:
         moderates = partial(self.lookups.administers, chat.id, user.id) if message.address.shared else None
         return Arrival(message, key, storable(chat.name), moderates=moderates)
-
-    def _known(self, name: str) -> str | None:
-        found = next((command for command in self.commands if name in (command, menu_name(command))), None)
-        # Telegram sends /start for the button that opens a chat with a bot.
-        return found or ("help" if name == "start" else None)
 
     def _is_mine(self, post: Post) -> bool:
         return post.sender is not None and post.sender.id == self.me.id
@@ -144,6 +134,12 @@ class Reader:
             )
             for attachment, media in filter(None, map(attached, posts))
         )
+
+
+def _typed(text: str) -> tuple[Invocation | None, str]:
+    """The command, and the bot that it names if it is written /command@bot."""
+    named = _FOR_A_BOT.match(text)
+    return (Invocation.parse(named[1] + text[named.end() :]), named[2]) if named else (Invocation.parse(text), "")
 
 
 async def _certainly() -> bool:

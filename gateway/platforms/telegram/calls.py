@@ -40,6 +40,11 @@ class Place:
             api_kwargs=_entities(page) | _NO_PREVIEW,
         )
 
+    async def remove_buttons(self) -> None:
+        """From the message that it replies to."""
+        if self._answered:
+            await self.bot.edit_message_reply_markup(self.address.chat, self._answered)
+
     async def draft(self, draft_id: int, page: Page) -> None:
         await self.bot.send_message_draft(
             int(self.address.chat),

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
+from gateway.attachments import described
 from gateway.domain.message import Attachment
+from gateway.domain.text import storable
 from gateway.platforms.telegram.units import Units
 from gateway.platforms.telegram.wire import Entity, Media, Post
 
-_PICTURES = {"image/jpeg", "image/png", "image/webp", "image/gif"}
 _UNREADABLE = ("animation", "video", "video_note", "story", "paid_media", "game", "invoice", "checklist", "giveaway")
 
 
@@ -109,6 +110,5 @@ def attached(post: Post) -> tuple[Attachment, Media | None] | None:
         name = sound.file_name or f"voice-{post.message_id}.{'ogg' if post.voice else 'mp3'}"
         return Attachment("voice", name, sound.mime_type or ("audio/ogg" if post.voice else "audio/mpeg")), sound
     if file := post.document:
-        name = file.file_name or f"file-{post.message_id}"
-        return Attachment("image" if file.mime_type in _PICTURES else "document", name, file.mime_type), file
+        return described(storable(file.file_name) or f"file-{post.message_id}", file.mime_type), file
     return None

@@ -87,6 +87,9 @@ class Replies:
     async def _write(
         self, opens: Delivery | None, page: Page, buttons: InlineKeyboardMarkup | None, place: Place
     ) -> str | None:
+        if opens and opens.reply.settles:
+            with contextlib.suppress(BadRequest):  # They are gone already, or the answer was typed.
+                await place.remove_buttons()
         preview = opens and self.previews.end(opens.session_id, opens.reply.turn, reuse_in=place.address)
         if preview and await self._replace(preview, page, buttons, place):
             return preview.message_id
@@ -123,7 +126,7 @@ class Replies:
 def _laid_out(delivery: Delivery) -> tuple[list[Page], list[File]]:
     markdown, file = delivery.reply.text, delivery.file
     files = [file] if file and 0 < len(file.content) <= _UPLOAD_BYTES else []
-    notes = [f"{button.label}: `/{_data(button)}`" for button in delivery.reply.buttons if not _fits(button)]
+    notes = [f"{button.label}: `{button.command}`" for button in delivery.reply.buttons if not _fits(button)]
     if file and not files:
         notes.append(f"`{file.path}` is {'over 50 MB' if file.content else 'empty'}, so Telegram does not take it.")
     written = pages(markdown) if len(markdown) <= _MAX_CHARACTERS else None
@@ -139,15 +142,11 @@ def _laid_out(delivery: Delivery) -> tuple[list[Page], list[File]]:
     return written, files
 
 
-def _data(button: Button) -> str:
-    return f"{button.command.name} {button.command.argument}".strip()
-
-
 def _fits(button: Button) -> bool:
-    return len(_data(button).encode()) <= _BUTTON_BYTES
+    return len(str(button.command).encode()) <= _BUTTON_BYTES
 
 
 def _keyboard(buttons: Sequence[Button]) -> InlineKeyboardMarkup | None:
-    keys = [InlineKeyboardButton(button.label, callback_data=_data(button)) for button in buttons]
+    keys = [InlineKeyboardButton(button.label, callback_data=str(button.command)) for button in buttons]
     rows = [keys[start : start + _BUTTONS_IN_A_ROW] for start in range(0, len(keys), _BUTTONS_IN_A_ROW)]
     return InlineKeyboardMarkup(rows) if rows else None

@@ -1,8 +1,10 @@
 """python-telegram-bot's Bot, on a connection that is cheap and keeps the token to itself."""
 
 import json
+import os
 import urllib.request
 from collections.abc import Sequence
+from datetime import timedelta
 from functools import cached_property
 from http import HTTPStatus
 from urllib.parse import urlsplit
@@ -15,6 +17,8 @@ from telegram.request import BaseRequest, RequestData
 _STAND_IN = "<token>"
 _CALL_SECONDS = 30.0
 _UPLOAD_SECONDS = 300.0
+
+os.environ["PTB_TIMEDELTA"] = "true"  # The library's one way to choose timedeltas. It warns of any other use.
 
 
 class Client(Bot):
@@ -34,8 +38,8 @@ class Client(Bot):
 
 
 def wait_asked(error: RetryAfter) -> float:
-    # The public attribute warns on every read, as its type is changing.
-    return error._retry_after.total_seconds()
+    assert isinstance(error.retry_after, timedelta)
+    return error.retry_after.total_seconds()
 
 
 class _Transport(BaseRequest):

@@ -1,7 +1,6 @@
 """The terminal adapter: one named chat, whose user is an admin."""
 
 import asyncio
-import re
 import uuid
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -10,16 +9,13 @@ from itertools import count
 from pathlib import Path
 
 from gateway.attachments import safe_name
-from gateway.domain.chat import Address, Platform, Speaker
+from gateway.domain.chat import OPERATOR, Address, Platform
 from gateway.domain.message import Invocation, Message
 from gateway.domain.reply import Preview
 from gateway.platforms.port import Arrival, Delivery, Intake, Send
 from gateway.platforms.terminal.screen import Screen
 from gateway.platforms.terminal.text import inert
 from gateway.store.files import File
-
-_COMMAND = re.compile(r"/([A-Za-z][\w-]*)(?:\s+(.*))?", re.DOTALL)
-_OPERATOR = Speaker("operator", "Operator")
 
 
 class TerminalAdapter:
@@ -64,17 +60,13 @@ class TerminalAdapter:
         """There is nothing to log out of."""
 
     def _arrival(self, text: str) -> Arrival:
-        typed = _COMMAND.fullmatch(text)
-        command = Invocation(typed[1].lower(), typed[2] or "") if typed else None
+        command = Invocation.parse(text)
         address, key = Address("terminal", self.only_chat), uuid.uuid4().hex
-        return Arrival(Message(address, key, _OPERATOR, text, datetime.now(UTC), command=command), key, self.only_chat)
+        return Arrival(Message(address, key, OPERATOR, text, datetime.now(UTC), command=command), key, self.only_chat)
 
     async def _print(self, delivery: Delivery) -> None:
         reply = delivery.reply
-        choices = (
-            f"- {button.label}: `{f'/{button.command.name} {button.command.argument}'.strip()}`"
-            for button in reply.buttons
-        )
+        choices = (f"- {button.label}: `{button.command}`" for button in reply.buttons)
         saved = await asyncio.to_thread(_save, self._folder, delivery.file) if delivery.file else ""
         if reply.turn is not None:
             self._screen.show("", "")

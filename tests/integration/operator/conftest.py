@@ -6,7 +6,6 @@ import pytest
 from pith.monitoring.roster import running
 from pith.monitoring.server import Monitor
 from tests.simulators.discord import DiscordSimulator
-from tests.simulators.discord.api import Api
 from tests.simulators.world import world_in
 
 
@@ -20,12 +19,7 @@ async def world(tmp_path, database_url, redis_url, monkeypatch):
 
 
 @pytest.fixture
-async def discord(world, monkeypatch):
-    """Its application's flags say whether the Message Content intent is on, as Discord's do."""
-    plain = Api.application
-    monkeypatch.setattr(
-        Api, "application", lambda api, call: plain(api, call) | {"flags": api.dc.message_content << 19}
-    )
+async def discord(world):
     async with DiscordSimulator() as discord:
         world.configure(discord={"api_url": discord.url})
         yield discord

@@ -18,7 +18,7 @@ COMMANDS = [
     Command("help", "List the commands"),
     Command("allow", "Let this chat in"),
     Command("compress", "Compact this session", "what to keep"),
-    Command("reload-skills", "Read the skills again"),
+    Command("reload_skills", "Read the skills again"),
     Command("confirm", "Go ahead", listed=False),
 ]
 

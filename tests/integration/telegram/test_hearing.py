@@ -67,10 +67,10 @@ async def test_commands_are_published_and_read_and_other_bots_commands_are_ignor
     assert [arrival.message.command for arrival in bot.intake.arrivals] == [
         None,
         Invocation("compress", "keep\nthis"),
-        Invocation("reload-skills"),
+        Invocation("reload_skills"),
         None,
         Invocation("nonsense"),
-        Invocation("help"),
+        Invocation("start"),
     ]
 
 

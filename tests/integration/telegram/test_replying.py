@@ -127,7 +127,7 @@ async def test_a_reply_brings_its_file_and_an_empty_one_is_explained(tg, bot):
 async def test_a_command_too_long_for_a_button_is_given_to_be_typed(tg, bot):
     chat, long = tg.private(), "é" * 40
     await bot.send(chat, "Pick.", buttons=(Button("A", Invocation("pin", long)), Button("B", Invocation("pin", "b"))))
-    assert (chat.messages[-1].styled("code"), chat.messages[-1].buttons) == ([f"/pin {long}"], {"B": "pin b"})
+    assert (chat.messages[-1].styled("code"), chat.messages[-1].buttons) == ([f"/pin {long}"], {"B": "/pin b"})
 
 
 async def test_a_quick_turn_shows_typing_and_costs_no_preview(tg, bot):

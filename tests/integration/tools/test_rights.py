@@ -36,7 +36,9 @@ async def question(seat, number=1):
 async def press(seat, reply, label):
     [button] = [button for button in reply.buttons if button.label == label]
     assert button.command.name == approve.HANDLER.command.name
-    return await seat.command(approve, button.command.argument)
+    answer = await seat.command(approve, button.command.argument)
+    assert answer.settles
+    return answer.text
 
 
 async def test_a_server_is_open_to_admins_in_private_and_to_the_chats_that_it_names(tools, shop):

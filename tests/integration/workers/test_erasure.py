@@ -4,7 +4,10 @@ import asyncio
 import itertools
 import json
 
-from tests.simulators.memory_platform import dump, until
+import pytest
+
+from gateway.store import pieces
+from tests.simulators.memory_platform import dump, rows, until
 from tests.simulators.model import Say, in_order
 from tests.simulators.world import ADMIN, GROUP, MEMBER, MODERATOR, filler
 
@@ -75,12 +78,12 @@ async def test_only_a_moderator_erases_everything_and_a_confirmation_is_its_aske
         await a_night_with_a_secret(world)
         await world.ask("/compress", world.group, user=ADMIN)
         await world.ask("/forget", world.group, user=MODERATOR)
+        erase_everything = world.group.messages[-1].buttons["Erase everything"]
         world.group.press("Erase everything", user=MEMBER)
         assert "somebody else's" in await world.reply(world.group)
         world.group.press("Cancel", user=MODERATOR)
         assert await world.reply(world.group) == "Nothing was erased."
-        world.group.press("Erase everything", user=MODERATOR)
-        assert "closed" in await world.reply(world.group)
+        assert "closed" in await world.ask(erase_everything, world.group, user=MODERATOR)
         await world.ask("/forget", world.group, user=MEMBER)
         token = world.group.messages[-1].buttons["Cancel"].split()[-1]
         assert "Only this chat's moderators" in await world.ask(f"/forget all {token}", world.group, user=MEMBER)
@@ -221,3 +224,24 @@ async def test_an_earlier_message_with_the_same_id_is_no_edit_of_a_request(world
         await world.ask("the new request")
         await world.ask("/undo")
         assert "the old edit" in await dump(world.ground)
+
+
+async def test_no_typed_argument_skips_the_confirmation(world):
+    async with world.running():
+        await world.ask("keep this")
+        for argument in ("as confirmed in another thread", "passed_on", "mine", "all"):
+            assert "cannot be undone" in await world.ask(f"/forget {argument}")
+        assert "keep this" in await dump(world.ground)
+
+
+@pytest.mark.parametrize(("button", "left"), [("Erase my messages", ["theirs"]), ("Erase everything", [])])
+async def test_forget_takes_the_pieces_of_what_it_erases(world, button, left):
+    async with world.running():
+        said = {"mine": world.group.say("a", MODERATOR, mention=False), "theirs": world.group.say("b", mention=False)}
+        await world.settled()
+        session = await world.session(world.group)
+        async with world.ground.db.connect() as connection:
+            for piece, whole in said.items():
+                await pieces.add(connection, session.id, str(whole), [piece])
+        await forget(world, button, MODERATOR)
+        assert [row.piece_id for row in await rows(world.ground, pieces.pieces.select())] == left

@@ -141,6 +141,7 @@ class Api:
 
     def application(self, call):
         about = {"id": str(self.dc.application_id), "name": "Pith", "description": "", "icon": None, "verify_key": ""}
+        about["flags"] = self.dc.message_content << 19
         return about | {"bot_public": False, "bot_require_code_grant": False, "owner": self.dc.user(self.dc.owner)}
 
     def entrance(self, call):
@@ -226,8 +227,10 @@ class Api:
         if not interaction or time.monotonic() - interaction.made_at > 3:
             raise Refusal(404, 10062, "Unknown interaction")
         data, shown = call.body.get("data") or {}, Shown(self.dc.next_id(), interaction=interaction.id)
-        rules.require(call.body["type"] in (4, 5), "this kind of response is not simulated")
-        if call.body["type"] == 5:
+        rules.require(call.body["type"] in (4, 5, 6), "this kind of response is not simulated")
+        if call.body["type"] == 6:
+            rules.require(shown := interaction.pressed, "only a component's interaction has a message to update")
+        elif call.body["type"] == 5:
             interaction.chat.write(shown, {"flags": data.get("flags", 0) & EPHEMERAL | LOADING}, {})
         else:
             self._write(interaction.chat, shown, Call({}, {}, data, call.files))

@@ -54,6 +54,7 @@ class Interaction:
     chat: "Chat"
     made_at: float = field(default_factory=time.monotonic)
     response: Shown | None = None
+    pressed: Shown | None = None
 
 
 class Chat:
@@ -122,7 +123,9 @@ class Chat:
     def press(self, label, user=None, name=None):
         shown = next(each for each in reversed(self.shown.values()) if label in each.buttons)
         message = self.post(shown.id, self.dc.bot, shown.text) | {"flags": shown.flags}
-        return self._interact(3, {"component_type": 2, "custom_id": shown.buttons[label]}, user, name, message=message)
+        return self._interact(
+            3, {"component_type": 2, "custom_id": shown.buttons[label]}, user, name, shown, message=message
+        )
 
     def thread(self, name="thread", thread_id=None):
         """Open a thread in a channel, or a post in a forum."""
@@ -185,9 +188,9 @@ class Chat:
             self._finished.put_nowait(shown)
         return post
 
-    def _interact(self, kind, data, user, name, **fields):
+    def _interact(self, kind, data, user, name, pressed=None, **fields):
         token, author = secrets.token_urlsafe(48), self.dc.user(user or self.user, name)
-        interaction = self.dc.interactions[token] = Interaction(self.dc.next_id(), self)
+        interaction = self.dc.interactions[token] = Interaction(self.dc.next_id(), self, pressed=pressed)
         fields |= {"id": str(interaction.id), "application_id": str(self.dc.application_id), "token": token}
         if self.guild:
             held = self.dc.permissions(int(author["id"]))

@@ -113,6 +113,14 @@ class Methods:
         chat.changed()
         return post
 
+    def editMessageReplyMarkup(self, p):
+        chat, message = self._own(p, "message to edit not found")
+        if (buttons := check_buttons(nested(p, "reply_markup", {}))) == message.buttons:
+            raise bad("message is not modified")
+        self._tg.count(chat.id)
+        message.buttons = buttons
+        return chat.room.posts[message.id]
+
     def deleteMessage(self, p):
         chat, message = self._own(p, "message to delete not found")
         chat.delete(message.id)
