@@ -12,8 +12,8 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
+from gateway.domain.chat import OPERATOR
 from gateway.domain.prompt import ToolCall
-from pith.sessions.holding import OPERATOR
 from pith.sessions.lines import Line
 
 Source = Literal["message", "tool output", "corrected"]

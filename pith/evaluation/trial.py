@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from gateway.domain.chat import OPERATOR
 from gateway.domain.cut import Cut
 from gateway.domain.entry import Entry
 from gateway.domain.message import Message
@@ -13,7 +14,7 @@ from gateway.store import bills, summaries
 from gateway.store.bills import Bill
 from pith.evaluation.facts import Fact, holds
 from pith.evaluation.seclusion import Rehearsal, throwaway
-from pith.sessions.holding import OPERATOR, holding
+from pith.sessions.holding import holding
 from workers import admission
 from workers.agent import Agent
 from workers.compaction import Compaction

@@ -7,9 +7,9 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, AliasChoices, AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic import model_validator as validator
 
+from gateway.domain.chat import OPERATOR
 from gateway.domain.prompt import ToolCall
 from gateway.domain.text import storable
-from pith.sessions.holding import OPERATOR
 from pith.sessions.lines import Line
 
 MAX_CHARACTERS = 4_000_000
