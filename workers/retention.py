@@ -9,6 +9,7 @@ import structlog
 
 from gateway.store import erasure as erasure_store
 from gateway.store import retention as store
+from gateway.store import roster
 from gateway.store.database import DATABASE_DOWN, Connection
 from workers import erasure
 from workers.lease import Lease, under_lease
@@ -66,7 +67,7 @@ async def _expire_session(runtime: Runtime, session_id: int, before: datetime) -
         while True:
             done = len(batches)
             async with runtime.db.connect() as connection:
-                await store.call_for_hygiene(connection, session_id)
+                await roster.call_up(connection, session_id)
             await under_lease(runtime, session_id, "hygiene", erase_batch)
             if len(batches) == done or batches[-1] < BATCH:
                 break

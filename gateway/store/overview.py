@@ -1,38 +1,19 @@
-"""What the operator is shown of sessions and their compactions. Every answer is bounded in size."""
+"""What the operator is shown of compactions and model calls. Every answer is bounded in size."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from typing import Literal
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import distinct_on
 
 from gateway.domain.cut import COMPACTIONS, Cut
-from gateway.domain.session import Session
-from gateway.store.chats import chats
 from gateway.store.cuts import cuts
 from gateway.store.database import Connection
 from gateway.store.ledger import ledger
-from gateway.store.roster import HOLDS_SOMETHING, LAST_SAID
-from gateway.store.sessions import COLUMNS, from_row, sessions
 
-Order = Literal["longest", "fullest", "newest"]
-
-_ORDERS: Mapping[Order, sa.Column[int]] = {
-    "longest": sessions.c.said_tokens,
-    "fullest": sessions.c.tokens,
-    "newest": sessions.c.id,
-}
 _COMPACTS = cuts.c.reason.in_(COMPACTIONS)
 _REPLIED = (ledger.c.purpose == "reply") & (ledger.c.outcome == "done")
-
-
-@dataclass(frozen=True, slots=True)
-class Listed:
-    session: Session
-    compactions: int
-    active_at: datetime | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,32 +27,9 @@ class Compaction:
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class PromptSize:
     at: datetime
     prompt: int
-
-
-def _matching(text: str) -> sa.ColumnElement[bool]:
-    named = chats.c.title.icontains(text, autoescape=True) | (chats.c.external_id == text)
-    return HOLDS_SOMETHING & named if text else HOLDS_SOMETHING
-
-
-async def count_sessions(connection: Connection, matching: str = "") -> int:
-    query = sa.select(sa.func.count()).select_from(sessions.join(chats) if matching else sessions)
-    return await connection.scalar(query.where(_matching(matching))) or 0
-
-
-async def list_sessions(connection: Connection, matching: str, order: Order, skip: int, most: int) -> Sequence[Listed]:
-    """`matching` is part of a chat's title, or its id."""
-    ranking = (_ORDERS[order].desc(), sessions.c.id.desc())
-    ids = sa.select(sessions.c.id).select_from(sessions.join(chats) if matching else sessions)
-    page = ids.where(_matching(matching)).order_by(*ranking).offset(skip).limit(most).correlate(None)
-    compactions = sa.select(sa.func.count()).where(cuts.c.session_id == sessions.c.id, _COMPACTS)
-    query = sa.select(*COLUMNS, compactions.label("compactions"), LAST_SAID.label("active_at")).join_from(
-        sessions, chats
-    )
-    rows = await connection.execute(query.where(sessions.c.id.in_(page)).order_by(*ranking))
-    return [Listed(from_row(row), row["compactions"], row["active_at"]) for row in rows.mappings()]
 
 
 async def compactions_by_reason(connection: Connection, session_id: int | None = None) -> Mapping[str, int]:
@@ -90,7 +48,7 @@ async def compactions(connection: Connection, session_id: int, first: int, last:
 
 async def calls(
     connection: Connection, session_id: int, since: datetime | None, until: datetime | None, slots: int
-) -> Sequence[Call]:
+) -> Sequence[PromptSize]:
     """The calls that wrote replies. Of those that share a cut and one of `slots` parts of the time, the largest."""
     within = [ledger.c.session_id == session_id]
     within += [ledger.c.at >= since] if since else []
@@ -106,7 +64,7 @@ async def calls(
         .where(*within, _REPLIED)
         .order_by(slot, ledger.c.cut_id, ledger.c.input.desc())
     )
-    found = [Call(at, prompt) for at, prompt, _ in await connection.execute(largest)]
+    found = [PromptSize(at, prompt) for at, prompt, _ in await connection.execute(largest)]
     return sorted(found, key=lambda call: call.at)
 
 

@@ -32,12 +32,6 @@ async def sessions_with_entries(connection: Connection, before: datetime) -> Seq
     return (await connection.scalars(sa.select(_entry.session_id).where(_entry.at < before).distinct())).all()
 
 
-async def call_for_hygiene(connection: Connection, session_id: int) -> None:
-    """An idle session waits for no queue, and so cannot be leased."""
-    idle = sessions.update().where(sessions.c.id == session_id, sessions.c.due.is_(None))
-    await connection.execute(idle.values(due="hygiene"))
-
-
 async def oldest(connection: Connection, session_id: int, before: datetime, most: int) -> dict[int, str]:
     """This many old entries, and the rest of their turns: each seq with its message's id."""
     here = _entry.session_id == session_id

@@ -8,14 +8,16 @@ from typing import Literal
 import sqlalchemy as sa
 
 from gateway.domain.chat import Platform
+from gateway.domain.cut import COMPACTIONS
 from gateway.domain.entry import Entry
 from gateway.domain.session import Session
 from gateway.store.chats import chats
+from gateway.store.cuts import cuts
 from gateway.store.database import Connection
 from gateway.store.sessions import COLUMNS, from_row, sessions
 from gateway.store.transcript import entries
 
-Order = Literal["active", "newest", "largest"]
+Order = Literal["active", "newest", "largest", "fullest"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,34 +33,57 @@ class Listed:
     session: Session
     active_at: datetime
     """When its last message was said."""
+    compactions: int
 
 
 _its_entries = entries.c.session_id == sessions.c.id
-LAST_SAID = sa.select(entries.c.at).where(_its_entries).order_by(entries.c.seq.desc()).limit(1).scalar_subquery()
-_active_at = sa.func.coalesce(LAST_SAID, sessions.c.started_at)
+_last_said = sa.select(entries.c.at).where(_its_entries).order_by(entries.c.seq.desc()).limit(1).scalar_subquery()
+_active_at = sa.func.coalesce(_last_said, sessions.c.started_at)
 # An erased session keeps its row, by which the inbox knows a message that is delivered again.
-HOLDS_SOMETHING = sa.exists().where(_its_entries) | (sessions.c.pending > 0)
-_listed = sa.select(*COLUMNS, _active_at.label("active_at")).join_from(sessions, chats)
-_ORDERS = {"active": _active_at.desc(), "newest": sessions.c.id.desc(), "largest": sessions.c.said_tokens.desc()}
+_holds_something = sa.exists().where(_its_entries) | (sessions.c.pending > 0)
+_compactions = sa.select(sa.func.count()).where(cuts.c.session_id == sessions.c.id, cuts.c.reason.in_(COMPACTIONS))
+_listed = sa.select(*COLUMNS, _active_at.label("active_at"), _compactions.label("compactions")).join_from(
+    sessions, chats
+)
+_ORDERS = {
+    "active": _active_at.desc(),
+    "newest": sessions.c.id.desc(),
+    "largest": sessions.c.said_tokens.desc(),
+    "fullest": sessions.c.tokens.desc(),
+}
+
+
+def _matching(search: Search) -> sa.Select[int]:
+    ids = sa.select(sessions.c.id).where(_holds_something)
+    if search.platform or search.words:
+        ids = ids.join_from(sessions, chats)
+    if search.platform:
+        ids = ids.where(chats.c.platform == search.platform)
+    if search.words:
+        columns = chats.c.title, chats.c.external_id
+        ids = ids.where(sa.or_(*(column.icontains(search.words, autoescape=True) for column in columns)))
+    return ids
+
+
+def _from_row(row: sa.RowMapping) -> Listed:
+    return Listed(from_row(row), row["active_at"], row["compactions"])
+
+
+async def count(connection: Connection, search: Search) -> int:
+    return await connection.scalar(sa.select(sa.func.count()).select_from(_matching(search).subquery())) or 0
 
 
 async def page(connection: Connection, search: Search, skip: int, most: int) -> Sequence[Listed]:
     order = _ORDERS[search.order], sessions.c.id.desc()
-    chosen = sa.select(sessions.c.id).join_from(sessions, chats).where(HOLDS_SOMETHING)
-    if search.platform:
-        chosen = chosen.where(chats.c.platform == search.platform)
-    if search.words:
-        columns = chats.c.title, chats.c.external_id
-        chosen = chosen.where(sa.or_(*(column.icontains(search.words, autoescape=True) for column in columns)))
-    ids = (await connection.scalars(chosen.order_by(*order).offset(skip).limit(most))).all()
+    ids = (await connection.scalars(_matching(search).order_by(*order).offset(skip).limit(most))).all()
     found = await connection.execute(_listed.where(sessions.c.id.in_(ids)).order_by(*order))
-    return [Listed(from_row(row), row["active_at"]) for row in found.mappings()]
+    return [_from_row(row) for row in found.mappings()]
 
 
 async def one(connection: Connection, session_id: int) -> Listed | None:
     """`None` if it holds nothing."""
-    found = await connection.execute(_listed.where(sessions.c.id == session_id, HOLDS_SOMETHING))
-    return next((Listed(from_row(row), row["active_at"]) for row in found.mappings()), None)
+    found = await connection.execute(_listed.where(sessions.c.id == session_id, _holds_something))
+    return next(map(_from_row, found.mappings()), None)
 
 
 async def stored_messages(connection: Connection, session_id: int, first: int = 0) -> int:

@@ -26,7 +26,7 @@ def list_page(
     *,
     platform: Platform | None = None,
     search: str = "",
-    sort: Literal["active", "newest", "largest"] = "active",
+    sort: Literal["active", "newest", "largest", "fullest"] = "active",
     limit: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=10_000))] = 50,
     page: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=10**9))] = 1,
     json: Json = False,

@@ -11,7 +11,7 @@ from prometheus_client.core import GaugeMetricFamily
 
 from gateway.ground import Ground
 from gateway.queues import ROLES
-from gateway.store import backlog, bills, overview
+from gateway.store import backlog, bills, overview, roster
 from gateway.store.database import Connection
 from pith.monitoring.readings import Workforce, ask_postgres, ask_redis, workforce
 
@@ -57,7 +57,7 @@ async def _stored(connection: Connection, timezone: str) -> Sequence[Metric]:
         _gauge("turns_running", "Turns that have no reply yet", open_.turns_running),
         _gauge("replies_waiting", "Replies that are not yet delivered", open_.replies_waiting),
         _gauge("replies_set_aside", "Replies that could not be delivered", open_.replies_set_aside),
-        _gauge("sessions", "Stored sessions", await overview.count_sessions(connection)),
+        _gauge("sessions", "Stored sessions", await roster.count(connection, roster.Search())),
         _gauges("compactions", "Stored compactions", "reason", await overview.compactions_by_reason(connection)),
         *(
             _gauges(

@@ -7,7 +7,7 @@ from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 from gateway.ground import Ground
-from gateway.store import bills, overview
+from gateway.store import bills, roster
 from gateway.store.bills import Bill
 from pith.charts import Bar, bar_chart
 from pith.page.paging import Paging, Query
@@ -27,17 +27,17 @@ class Overview:
     charts: Sequence[str]
     query: Query
     paging: Paging
-    sessions: Sequence[overview.Listed]
+    sessions: Sequence[roster.Listed]
 
 
 async def overview_of(ground: Ground, query: Query) -> Overview:
-    settings, matching = ground.config.settings, query.q.strip()
+    settings, search = ground.config.settings, roster.Search(words=query.q.strip(), order=query.order)
     today = datetime.now(ZoneInfo(settings.timezone)).date()
     days = [today - timedelta(days=back) for back in reversed(range(DAYS))]
     async with ground.db.connect() as connection:
         total, by_day = await bills.total(connection, days[0]), await bills.by(connection, "day", days[0])
-        paging = Paging.of(await overview.count_sessions(connection, matching), _SESSIONS_A_PAGE, query.page)
-        sessions = await overview.list_sessions(connection, matching, query.order, paging.skipped, paging.size)
+        paging = Paging.of(await roster.count(connection, search), _SESSIONS_A_PAGE, query.page)
+        sessions = await roster.page(connection, search, paging.skipped, paging.size)
     charts = _charts([(f"{day:%-d %b}", by_day.get(day.isoformat())) for day in days], priced=bool(total.cost))
     spent = bill.cost if (bill := by_day.get(today.isoformat())) else Decimal(0)
     return Overview(DAYS, total, spent, settings.spending.daily_usd, charts, query, paging, sessions)

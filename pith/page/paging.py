@@ -6,12 +6,12 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
 
-from gateway.store.overview import Order
+from gateway.store.roster import Order
 
 
 class Query(BaseModel, frozen=True):
     page: Annotated[int, Field(ge=1)] = 1
-    order: Order = "longest"
+    order: Order = "largest"
     q: Annotated[str, Field(max_length=200)] = ""
 
     def link(self, **changes: object) -> str:

@@ -9,7 +9,7 @@ from gateway.domain.cut import Reason
 from gateway.domain.session import Session
 from gateway.store import bills, overview, sessions
 from gateway.store.bills import Bill
-from gateway.store.overview import Call, Compaction
+from gateway.store.overview import Compaction, PromptSize
 from pith.charts import Level, Marker, Series, line_chart, short
 from pith.page.paging import Paging
 from workers.context.policy import Limits
@@ -91,7 +91,7 @@ def _parts(compaction: Compaction) -> Iterator[Part]:
     yield Part("tail", "Newest messages", compaction.after - sum(part.tokens for part in standing))
 
 
-def _chart(calls: Sequence[Call], compactions: Sequence[Compaction], limits: Limits, zone: ZoneInfo) -> str:
+def _chart(calls: Sequence[PromptSize], compactions: Sequence[Compaction], limits: Limits, zone: ZoneInfo) -> str:
     context = [(call.at.timestamp(), call.prompt) for call in calls]
     context += [(each.at.timestamp(), size) for each in compactions for size in (each.before, each.after)]
     context.sort(key=lambda point: point[0])
