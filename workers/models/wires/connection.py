@@ -22,32 +22,16 @@ from gateway.domain.text import storable
 from workers.models.protocol import Completion, ModelError, Transient, Usage
 from workers.models.wires.endpoint import Endpoint
 from workers.models.wires.errors import Refused, failure
+from workers.models.wires.sdk import Form, Sdk, anthropic_sdk, openai_sdk
 
 Json = dict[str, object]
-Form = dict[str, tuple[str | None, bytes]]
-"""Multipart fields, each with the name of its file if it is one."""
 Shape = TypeVar("Shape", bound=BaseModel)
 
-CONNECT_SECONDS = 10
 AFTERWORD_SECONDS = 3
 """How long a stream may stay open once the reply is whole. Usage comes then."""
 STALE_SECONDS = 0.5
 """A kept connection that closes unanswered within this time is taken to have been closing already."""
 LARGEST_EVENT = 32 * 2**20
-# The aiohttp transport is used because httpx's own pool looks at every connection for every request.
-# It would take `None` to mean aiohttp's default of 100 connections.
-LIMITS = httpx2.Limits(max_connections=10_000, keepalive_expiry=60)
-TIMEOUT = httpx2.Timeout(None, connect=CONNECT_SECONDS)
-
-
-class Sdk(Protocol):
-    broken: type[Exception]
-    """What it raises when a connection fails, then or while the response is read."""
-
-    async def send(self, url: str, body: bytes | Form | None, headers: Mapping[str, str]) -> httpx2.Response:
-        """POST the body, or GET if there is none. Returns whatever the status."""
-
-    async def close(self) -> None: ...
 
 
 class Reader(Protocol):
@@ -199,12 +183,8 @@ class Connection:
 
     def _import(self) -> Sdk:
         if self._endpoint.provider == "anthropic":
-            from workers.models.wires.sdk_anthropic import AnthropicSdk
-
-            return AnthropicSdk(self.address, self._key)
-        from workers.models.wires.sdk_openai import OpenAiSdk
-
-        return OpenAiSdk(self.address, self._key, own=self._endpoint.provider == "openai")
+            return anthropic_sdk(self.address, self._key)
+        return openai_sdk(self.address, self._key, own=self._endpoint.provider == "openai")
 
     def _foreign(self) -> Refused:
         sentence = f"The server of {self._endpoint.model} does not answer as a model's does: check its base_url."

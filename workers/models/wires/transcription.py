@@ -3,8 +3,9 @@
 from pydantic import BaseModel
 
 from workers.models.protocol import ModelError, Overflow
-from workers.models.wires.connection import Connection, Form
+from workers.models.wires.connection import Connection
 from workers.models.wires.endpoint import Endpoint
+from workers.models.wires.sdk import Form
 
 LARGEST_AUDIO = 25 * 2**20
 
