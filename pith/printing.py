@@ -16,6 +16,8 @@ from gateway.platforms.terminal.text import inert
 from gateway.settings.schema import Config
 from pith import logs
 
+_LONGEST_CELL = 1000
+
 
 def log_warnings(config: Config) -> None:
     """For a command that runs the workers' code, whose log would otherwise mix with what it prints."""
@@ -25,6 +27,11 @@ def log_warnings(config: Config) -> None:
 def print_json(value: object) -> None:
     """In ASCII, so every control character is escaped."""
     print(json.dumps(value, indent=2, default=float))
+
+
+def print_problems(problems: Iterable[str]) -> None:
+    for problem in problems:
+        print(inert(problem), file=sys.stderr)
 
 
 def print_utf8(text: str) -> int:
@@ -52,5 +59,5 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], numbers:
     columns = (Column(name, justify="right" if name in numbers else "left", overflow="fold") for name in headings)
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*(Text(one_line(cell)) for cell in row))
+        table.add_row(*(Text(one_line(cell, _LONGEST_CELL)) for cell in row))
     (Console() if Console().is_terminal else Console(width=1000)).print(table)

@@ -16,6 +16,7 @@ from rich.text import Text
 from gateway.store import bills
 from gateway.store.bills import Bill, Heading
 from gateway.store.database import Database
+from pith.printing import one_line
 from workers.models.figures import cost_of, counted, dollars, savings_of
 
 _ROWS = 15
@@ -93,7 +94,7 @@ def _table(heading: Heading, rows: Rows, *, by_cost: bool) -> Table:
     longest = max(sizes) or 1
     for (name, bill), size in zip(rows, sizes, strict=True):
         table.add_row(
-            Text("".join(letter if letter.isprintable() else " " for letter in name)),  # Anyone may name a chat.
+            Text(one_line(name)),  # Anyone may name a chat.
             f"{bill.calls:,}",
             _short(bill.input),
             f"{bill.hit_rate:.0%}",

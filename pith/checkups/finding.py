@@ -6,6 +6,8 @@ from typing import Literal
 from rich.console import Console
 from rich.text import Text
 
+from pith.printing import one_line
+
 Verdict = Literal["ok", "warning", "failed", "skipped"]
 
 _STYLES: dict[Verdict, str] = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
@@ -21,7 +23,7 @@ class Finding:
     def show(self) -> None:
         console = Console(highlight=False, soft_wrap=True)
         # A bot's name and a server's error are other people's text.
-        detail = "".join(letter if letter.isprintable() else " " for letter in self.detail)
+        detail = one_line(self.detail, 2000)
         console.print(
             Text.assemble((f"{self.verdict:<9}", _STYLES[self.verdict]), (f"{self.check:<14}", "bold"), detail)
         )

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
+from pith.cli.options import Flag
+
 app = App(name="access", help="See and change who may use the bot.")
 
 Platform = Literal["telegram", "discord"]
@@ -25,7 +27,7 @@ def show() -> None:
 
 
 @app.command
-def allow(platform: Platform, subject: Subject, /, *, admin: Annotated[bool, Parameter(negative=())] = False) -> None:
+def allow(platform: Platform, subject: Subject, /, *, admin: Flag = False) -> None:
     """Let a user talk to the bot in private, or everyone in a chat. It takes effect at once.
 
     Parameters

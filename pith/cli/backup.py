@@ -1,17 +1,15 @@
 """`pith backup` and `pith restore`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from cyclopts import Parameter
+from pith.cli.options import Flag
 
 if TYPE_CHECKING:
     from gateway.store.database import Database
 
-Switch = Annotated[bool, Parameter(negative=())]
 
-
-def backup(file: Path | None = None, /, *, secrets: Switch = False) -> None:
+def backup(file: Path | None = None, /, *, secrets: Flag = False) -> None:
     """Write the database, config.yaml, AGENTS.md and the skills to one private file. Pith may be running.
 
     Parameters
@@ -37,7 +35,7 @@ def backup(file: Path | None = None, /, *, secrets: Switch = False) -> None:
     print(f"Backed up to {path} ({path.stat().st_size / 1e6:,.1f} MB), {'with' if secrets else 'without'} .env.")
 
 
-def restore(file: Path, /, *, force: Switch = False) -> None:
+def restore(file: Path, /, *, force: Flag = False) -> None:
     """Bring a backup back, wholly or not at all. Stop Pith first.
 
     Parameters

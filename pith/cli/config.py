@@ -4,9 +4,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-app = App(name="config", help="Show and change the settings.")
+from pith.cli.options import AsJson
 
-AsJson = Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")]
+app = App(name="config", help="Show and change the settings.")
 
 
 @app.command

@@ -1,15 +1,14 @@
 """`pith docs`: the documents that the agent can search. Running workers see a change at once."""
 
-import json
 import sys
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from cyclopts import App, Parameter
+from cyclopts import App
 
 from gateway.domain.problem import Problem
+from pith.cli.options import AsJson
 
 if TYPE_CHECKING:
     from gateway.ground import Ground
@@ -31,13 +30,10 @@ def sync() -> None:
 
 
 @app.command(name="list")
-def list_all(*, as_json: Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")] = False) -> None:
+def list_all(*, as_json: AsJson = False) -> None:
     """Show each document, its length and its path."""
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
     from gateway.store import documents
+    from pith.printing import print_json, print_table
     from pith.wiring import on_ground
 
     async def read(ground: "Ground") -> "list[Document]":
@@ -46,12 +42,9 @@ def list_all(*, as_json: Annotated[bool, Parameter(name="--json", negative=(), h
 
     rows = [(document.name, document.extent, document.path) for document in on_ground(read)]
     if as_json:
-        print(json.dumps([dict(zip(("name", "length", "path"), row, strict=True)) for row in rows], indent=2))
+        print_json([dict(zip(("name", "length", "path"), row, strict=True)) for row in rows])
     elif rows:
-        table = Table(*(Column(heading, overflow="fold") for heading in ("Document", "Length", "Path")), box=None)
-        for row in rows:
-            table.add_row(*(Text(_printable(cell)) for cell in row))
-        Console().print(table)
+        print_table(("Document", "Length", "Path"), rows)
     else:
         print("There are no documents. Add some with `pith docs add PATH`.")
 
@@ -71,12 +64,13 @@ def _update(paths: list[Path] | None) -> None:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
+    from pith.printing import print_problems
     from pith.wiring import on_ground
     from workers.documents import library
 
     async def update(ground: "Ground") -> Counter[str]:
         plan = await (library.plan(ground.db) if paths is None else library.add(ground.db, paths))
-        _warn(plan.problems)
+        print_problems(plan.problems)
         changes = Counter(removed=len(plan.gone), failed=len(plan.problems))
         console = Console(stderr=True)
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -84,7 +78,7 @@ def _update(paths: list[Path] | None) -> None:
             bar = progress.add_task("Indexing", total=len(plan.files))
             async for outcome in library.carry_out(ground.db, plan):
                 changes[outcome.change] += 1
-                _warn(filter(None, [outcome.problem]))
+                print_problems(filter(None, [outcome.problem]))
                 progress.advance(bar)
         return changes
 
@@ -94,12 +88,3 @@ def _update(paths: list[Path] | None) -> None:
     print(f"Documents: {summary}." if summary else "Found no Markdown, text, HTML, PDF or DOCX files.")
     if changes["failed"]:
         sys.exit(1)
-
-
-def _warn(problems: Iterable[str]) -> None:
-    for problem in problems:
-        print(_printable(problem), file=sys.stderr)
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

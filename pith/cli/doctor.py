@@ -1,19 +1,12 @@
 """`pith doctor`."""
 
-from typing import Annotated
-
-from cyclopts import Parameter
+from pith.cli.options import AsJson
 
 
-def doctor(*, as_json: Annotated[bool, Parameter(name="--json", negative=())] = False) -> int:
+def doctor(*, as_json: AsJson = False) -> int:
     """Check the settings, bots, models, database, Redis and cache, and give the fix for each failure.
 
     It is safe beside a running bot, and makes one tiny call to each model. Exits with 1 if a check fails.
-
-    Parameters
-    ----------
-    as_json
-        Print JSON.
     """
     import json
     from contextlib import closing

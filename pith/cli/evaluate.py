@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter, validators
 
 from gateway.domain.problem import Problem
+from pith.cli.options import Flag
 
 if TYPE_CHECKING:
     from gateway.ground import Ground
@@ -16,8 +17,6 @@ app = App(name="eval", help="Measure what your own set-up still knows after comp
 ASK_ABOVE_USD = 1
 ASK_ABOVE_TOKENS = 2_000_000
 """Where the price is unknown."""
-
-Flag = Annotated[bool, Parameter(negative=())]
 
 
 @app.command

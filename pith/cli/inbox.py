@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import App, Parameter
 
 from gateway.domain.problem import Problem
+from pith.cli.options import AsJson, Flag
 
 if TYPE_CHECKING:
     from gateway.ground import Ground
@@ -12,11 +13,11 @@ if TYPE_CHECKING:
 app = App(name="inbox", help="See, retry and drop messages that were set aside.")
 
 Id = Annotated[str, Parameter(help="As `pith inbox list` shows them.")]
-Every = Annotated[bool, Parameter(name="--all", negative=(), help="All of them.")]
+Every = Annotated[Flag, Parameter(name="--all", help="All of them.")]
 
 
 @app.command(name="list")
-def list_all(*, json: Annotated[bool, Parameter(negative=(), help="Print JSON.")] = False) -> None:
+def list_all(*, json: AsJson = False) -> None:
     """List the messages that were set aside, and the replies that could not be delivered."""
     from pith import aside
     from pith.printing import print_json

@@ -4,11 +4,13 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from pith.cli.options import Flag
+
 
 def insights(
     *,
     days: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=3660))] = 30,
-    json: Annotated[bool, Parameter(negative=())] = False,
+    json: Flag = False,
 ) -> None:
     """Show tokens, cache hits, cost and savings by day, chat, model and purpose.
 

@@ -1,11 +1,10 @@
 """`pith up`, `pith gateway`, `pith worker` and `pith health`."""
 
 import sys
-from typing import Annotated, Literal
-
-from cyclopts import Parameter
+from typing import Literal
 
 from gateway.domain.problem import Problem
+from pith.cli.options import Flag
 
 NEXT_STEP = """\
 Next, run `{pith} setup` in a terminal. Or give Pith a model and a bot yourself, then run it again:
@@ -57,7 +56,7 @@ def worker(*roles: Literal["hygiene", "agent", "compact"]) -> None:
     process.run((), tuple(dict.fromkeys(roles)) or ROLES)
 
 
-def health(*, ready: Annotated[bool, Parameter(negative=())] = False) -> None:
+def health(*, ready: Flag = False) -> None:
     """Exit with 0 if a Pith process runs here in this PITH_HOME, and every one is live.
 
     Parameters

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter, validators
 
 from gateway.domain.problem import Problem
+from pith.cli.options import AsJson, Flag
 
 if TYPE_CHECKING:
     from gateway.ground import Ground
@@ -16,8 +17,6 @@ app = App(name="sessions", help="List, show, export, import, compress and delete
 
 _QUICK_TO_INDEX = 5000  # messages
 
-Flag = Annotated[bool, Parameter(negative=())]
-Json = Annotated[bool, Parameter(negative=(), help="Print JSON.")]
 Name = Annotated[str, Parameter(help="Its number, its name in `pith chat`, or PLATFORM:CHAT[:THREAD].")]
 
 
@@ -29,7 +28,7 @@ def list_page(
     sort: Literal["active", "newest", "largest", "fullest"] = "active",
     limit: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=10_000))] = 50,
     page: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=10**9))] = 1,
-    json: Json = False,
+    json: AsJson = False,
 ) -> None:
     """List the sessions, a page at a time, with the tokens in view and the tokens said.
 
@@ -73,7 +72,7 @@ def show(
     /,
     *,
     last: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=1000))] = 6,
-    json: Json = False,
+    json: AsJson = False,
 ) -> None:
     """Show a session's size, cost, summary and last messages.
 
@@ -128,7 +127,7 @@ def export(
 
 
 @app.command(name="import")
-def import_file(file: Path, /, *, to: str | None = None, json: Json = False) -> None:
+def import_file(file: Path, /, *, to: str | None = None, json: AsJson = False) -> None:
     """Bring in a conversation, all of it or none: an export in JSONL, or OpenAI's chat messages.
 
     Parameters

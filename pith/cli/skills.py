@@ -1,26 +1,21 @@
 """`pith skills`: see, add and switch the skills. Running workers follow from their next turn."""
 
-import json
 import os
-import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import App
 
 from gateway.domain.problem import Problem
+from gateway.platforms.terminal.text import inert
+from pith.cli.options import AsJson
 
 app = App(name="skills", help="See, add, enable and disable skills.")
 
 
 @app.command(name="list")
-def list_all(*, as_json: Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")] = False) -> None:
+def list_all(*, as_json: AsJson = False) -> None:
     """Show each skill and its cost in tokens: its line in every prompt, and its instructions once loaded."""
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
+    from pith.printing import one_line, print_json, print_problems, print_table
     from workers.context.tokens import count
     from workers.tools.skills.format import body
     from workers.tools.skills.shelf import scan
@@ -32,18 +27,16 @@ def list_all(*, as_json: Annotated[bool, Parameter(name="--json", negative=(), h
     ]
     if as_json:
         keys = ("name", "enabled", "prompt_tokens", "loaded_tokens", "description")
-        print(json.dumps([dict(zip(keys, row, strict=True)) for row in rows], indent=2))
+        print_json([dict(zip(keys, row, strict=True)) for row in rows])
     elif rows:
-        figures = (Column(heading, justify="right") for heading in ("In prompt", "Loaded"))
-        table = Table(Column("Skill", overflow="fold"), "State", *figures, "Description", box=None)
-        for name, enabled, line, loaded, description in rows:
-            about = Text(_printable(description))
-            about.truncate(100, overflow="ellipsis")
-            table.add_row(name, "enabled" if enabled else "disabled", f"{line:,}", f"{loaded:,}", about)
-        Console(emoji=False).print(table)
+        cells = (
+            (name, "enabled" if enabled else "disabled", f"{line:,}", f"{loaded:,}", one_line(description, 100))
+            for name, enabled, line, loaded, description in rows
+        )
+        print_table(("Skill", "State", "In prompt", "Loaded", "Description"), cells, numbers=("In prompt", "Loaded"))
     else:
         print(f"There are no skills in {_root()}. Add one with `pith skills add FOLDER`.")
-    _warn(skills.problems)
+    print_problems(skills.problems)
 
 
 @app.command
@@ -96,8 +89,7 @@ def add(path: Path, /) -> None:
                 f"Added {skill.name}: {skill.line_tokens:,} tokens in the prompt, {count(body(skill)):,} once loaded."
             )
     if problems:
-        _warn(problems[:-1])
-        raise Problem(_printable(problems[-1]))
+        raise Problem(inert("\n".join(problems)))
 
 
 def _switch(name: str, *, on: bool) -> None:
@@ -114,13 +106,3 @@ def _root() -> Path:
     from gateway.settings.files import default_home
 
     return default_home() / "skills"
-
-
-def _warn(problems: Iterable[str]) -> None:
-    for problem in problems:
-        print(_printable(problem), file=sys.stderr)
-
-
-def _printable(text: str) -> str:
-    """A downloaded skill must not be able to send codes to the terminal."""
-    return "".join(character if character.isprintable() else "\ufffd" for character in text)

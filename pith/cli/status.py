@@ -1,19 +1,12 @@
 """`pith status`."""
 
-from typing import Annotated
-
-from cyclopts import Parameter
+from pith.cli.options import AsJson
 
 
-def status(*, json: Annotated[bool, Parameter(negative=())] = False) -> None:
+def status(*, json: AsJson = False) -> None:
     """Show the workers, the queues, the oldest waiting message and the link to the operator's page.
 
     Exits with 1 if Postgres or Redis is away.
-
-    Parameters
-    ----------
-    json
-        Print JSON.
     """
     from pith.monitoring import snapshot
     from pith.wiring import on_ground
