@@ -1,7 +1,6 @@
 """Showing and changing settings and secrets, for `pith config`."""
 
 import difflib
-import getpass
 import json
 import os
 import sys
@@ -17,6 +16,7 @@ from gateway.settings import editing, files
 from gateway.settings.masking import MASK, masked
 from gateway.settings.models import Provider
 from gateway.settings.shape import dotted, locate
+from pith.dialogue import answer_to
 from pith.monitoring import roster
 from pith.services import locks
 
@@ -48,7 +48,7 @@ def change(key: str, value: str | None) -> None:
         locate(key)
     if value is None:
         value = _ask(key)
-    with _writing(home):
+    with writing(home):
         (editing.set_secret if secret else editing.set_setting)(home, key, value)
     print(f"Saved {key} in {home / (files.SECRETS_FILE if secret else files.SETTINGS_FILE)}.")
     if secret:
@@ -60,14 +60,14 @@ def unset(key: str) -> None:
     home = files.default_home()
     if _is_secret(key):
         raise Problem(f"To remove a secret, delete its line from {home / files.SECRETS_FILE}.")
-    with _writing(home):
+    with writing(home):
         editing.unset_setting(home, key)
     print(f"Removed {key} from {home / files.SETTINGS_FILE}.")
     _mention_restart(home)
 
 
 @contextmanager
-def _writing(home: Path) -> Iterator[None]:
+def writing(home: Path) -> Iterator[None]:
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         with locks.held(home):
@@ -103,11 +103,8 @@ def _warn_if_unused(name: str) -> None:
 
 
 def _ask(key: str) -> str:
-    try:
-        value = getpass.getpass(f"{key}: ") if sys.stdin.isatty() else input()
-    except EOFError:
-        value = ""
-    if not value.strip():
+    value = answer_to(f"{key}: " if sys.stdin.isatty() else "", hidden=True)
+    if not value or not value.strip():
         raise Problem(f"No value was given for {key}.")
     return value
 

@@ -58,7 +58,7 @@ def recall(
     from rich.console import Console
     from rich.progress import Progress
 
-    from pith.confirming import confirm
+    from pith.dialogue import require_yes
     from pith.evaluation import plan as plans
     from pith.evaluation import report
     from pith.printing import log_warnings, print_json
@@ -74,7 +74,7 @@ def recall(
         print(report.announcement(plan), end="\n\n", file=sys.stderr)
         usd, tokens = plan.estimate.usd, plan.estimate.tokens
         if not yes and (tokens > ASK_ABOVE_TOKENS if usd is None else usd > ASK_ABOVE_USD):
-            confirm("Go ahead?")
+            require_yes("Go ahead?")
 
         console = Console(stderr=True)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:

@@ -89,7 +89,7 @@ def up_or_demo() -> None:
     from gateway.settings.files import default_home, load
     from pith.cli.demo import demo
     from pith.cli.setup import setup
-    from pith.setup.dialogue import confirm
+    from pith.dialogue import confirm
     from pith.setup.providers import USUAL_MODELS
 
     model = load(default_home()).settings.model

@@ -197,7 +197,7 @@ def delete(session: Name, /, *, yes: Flag = False) -> None:
     yes
         Do not ask first.
     """
-    from pith.confirming import confirm
+    from pith.dialogue import require_yes
     from pith.printing import log_warnings, one_line
     from pith.sessions import changes, names
     from pith.wiring import on_ground
@@ -207,7 +207,7 @@ def delete(session: Name, /, *, yes: Flag = False) -> None:
         found = (await names.find(ground.db, session)).session
         which = one_line(f"session {found.id}, {names.name_of(found.address)}")
         if not yes:
-            confirm(f'Erase {which} ("{one_line(found.chat.title, 60)}")? It cannot be undone.')
+            require_yes(f'Erase {which} ("{one_line(found.chat.title, 60)}")? It cannot be undone.')
         await changes.delete(ground, found.id)
         print(f"Erased {which}.")
 

@@ -7,8 +7,8 @@ def setup() -> None:
     """Ask for a model and bot tokens, try each, and save them. Run it again to change any of them."""
     from gateway.settings.files import default_home
     from pith.cli.serve import command, up
+    from pith.dialogue import confirm
     from pith.monitoring.roster import running
-    from pith.setup.dialogue import confirm
     from pith.setup.interview import interview
 
     home = default_home()

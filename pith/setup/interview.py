@@ -9,7 +9,6 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from gateway.domain.problem import Problem
 from gateway.settings import editing
 from gateway.settings.files import load
 from gateway.settings.models import ModelSettings, Provider
@@ -17,9 +16,9 @@ from gateway.settings.schema import Config
 from pith.checkups import models
 from pith.checkups.bots import PLATFORMS, Platform
 from pith.checkups.finding import Finding
-from pith.services import locks
+from pith.configuring import writing
+from pith.dialogue import ask, ask_secret, choose, confirm
 from pith.setup import ollama
-from pith.setup.dialogue import ask, ask_secret, choose, confirm
 from pith.setup.ollama import Ollama
 from pith.setup.providers import OFFERED, USUAL_MODELS
 from workers.models import spec
@@ -116,12 +115,8 @@ def _accepted(findings: Sequence[Finding], retry: str = "Try again? (No saves it
 
 
 def _save(home: Path, settings: Mapping[str, str], secrets: Mapping[str, str]) -> None:
-    try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with locks.held(home):
-            for name, value in secrets.items():
-                editing.set_secret(home, name, value)
-            for name, value in settings.items():
-                editing.set_setting(home, name, value)
-    except OSError as error:
-        raise Problem(f"Pith cannot write to {home}: {error.strerror}.") from None
+    with writing(home):
+        for name, value in secrets.items():
+            editing.set_secret(home, name, value)
+        for name, value in settings.items():
+            editing.set_setting(home, name, value)

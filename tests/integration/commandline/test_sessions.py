@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from gateway.domain.problem import Problem
 from gateway.store import inbox, outbox, roster, schema, transcript
-from pith.confirming import confirm
+from pith.dialogue import require_yes
 from pith.sessions import changes, exporting, importing, names, reading, showing
 from tests.simulators.memory_platform import rows, says, until
 from tests.simulators.model import Fail, Say, in_order
@@ -183,9 +183,9 @@ async def test_with_pith_down_delete_takes_what_still_waits_and_spares_other_ses
 def test_only_a_yes_confirms(monkeypatch, typed):
     monkeypatch.setattr("sys.stdin", io.StringIO(typed + "Y\n" * bool(typed)))
     with pytest.raises(Problem, match=r"othing was done"):
-        confirm("Erase?")
+        require_yes("Erase?")
     if typed:
-        confirm("Erase?")
+        require_yes("Erase?")
 
 
 async def test_the_commands_exit_honestly(world, tmp_path):
