@@ -11,6 +11,7 @@ from gateway.store.database import Database
 from pith.checkups.finding import Finding
 from workers.context.policy import limits_for
 from workers.models.catalog import Models
+from workers.models.profile import WindowSource
 from workers.models.protocol import Request, Transient
 from workers.models.spec import Spec
 from workers.models.wires import open_wire
@@ -47,7 +48,7 @@ async def window(config: Config, db: Database) -> Finding:
             model = await models.chat(Preferences())
         limits = limits_for(config.settings.compression, Preferences(), model.name, model.window, model.price_step)
         detail = f"{model.window:,} tokens, {model.window_source}. Sessions are compacted at {limits.due_at:,}."
-        if "default" in model.window_source:
+        if model.window_source is WindowSource.GUESS:
             return Finding("window", "warning", detail, "Run `pith config set model.context_length TOKENS`.")
         if model.window < _CRAMPED:
             fix = "It works, but compacts often. Give the server more: for Ollama, set OLLAMA_CONTEXT_LENGTH=32768."

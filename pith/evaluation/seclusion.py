@@ -5,7 +5,7 @@ import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from gateway.domain.chat import Address
 from gateway.domain.prompt import Prompt, ToolCall, UserMessage
@@ -77,8 +77,10 @@ async def secluded(ground: Ground, compression: CompressionSettings) -> AsyncIte
     changes = {"compression": compression, "mcp_servers": {}, "max_turns": MOST_STEPS}
     config, db = replace(ground.config, settings=ground.config.settings.model_copy(update=changes)), ground.db
     with closing(_NoQueues(ground.queues.url)) as queues:
-        async with Models.open(config, db) as models, _RecallOnly.open(config, db) as toolbox:
-            models.accounts = _EvaluationAccounts(config.settings, db, lambda: datetime.now(UTC))
+        async with (
+            Models.open(config, db, accounts=_EvaluationAccounts) as models,
+            _RecallOnly.open(config, db) as toolbox,
+        ):
             yield Runtime(config, db, queues, ground.signals, models, toolbox)
 
 

@@ -25,10 +25,12 @@ from workers.models.wires import open_wire
 
 
 class Models:
-    def __init__(self, config: Config, db: Database, exits: AsyncExitStack, clock: Clock, retry: RetryPolicy) -> None:
+    def __init__(
+        self, config: Config, db: Database, exits: AsyncExitStack, clock: Clock, retry: RetryPolicy, accounts: Accounts
+    ) -> None:
         self._config, self._db, self._exits, self._clock, self._retry = config, db, exits, clock, retry
         self._settings = model = config.settings.model
-        self.accounts = Accounts(config.settings, db, clock)
+        self.accounts = accounts
         self._main = specs.main(config)
         self._fallbacks = [specs.named(config, other) for other in model.fallbacks]
         self._choices: dict[str, Spec] = {}
@@ -47,9 +49,10 @@ class Models:
         *,
         clock: Clock = lambda: datetime.now(UTC),
         retry: RetryPolicy | None = None,
+        accounts: type[Accounts] = Accounts,
     ) -> AsyncIterator[Self]:
         async with AsyncExitStack() as exits:
-            yield cls(config, db, exits, clock, retry or RetryPolicy())
+            yield cls(config, db, exits, clock, retry or RetryPolicy(), accounts(config.settings, db, clock))
 
     @property
     def choices(self) -> list[str]:

@@ -16,7 +16,7 @@ from workers.models.errand import Errand
 from workers.models.gate import Gate
 from workers.models.meter import Meter
 from workers.models.prices import Rates
-from workers.models.profile import Profile
+from workers.models.profile import Profile, WindowSource
 from workers.models.protocol import Completion, ModelError, OutputTooLarge, Overflow, Request, Transient
 from workers.models.retry import Patience, RetryPolicy
 from workers.models.spec import Spec
@@ -70,7 +70,7 @@ class Model:
         return self.profile.window[0]
 
     @property
-    def window_source(self) -> str:
+    def window_source(self) -> WindowSource:
         return self.profile.window[1]
 
     @property

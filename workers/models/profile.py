@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from enum import StrEnum
 
 import structlog
 
@@ -35,6 +36,14 @@ _SECONDS_TO_LOAD = 120
 """Ollama knows a model's window only once it has loaded the model."""
 
 
+class WindowSource(StrEnum):
+    REFUSAL = "stated by the provider when it refused a prompt"
+    SETTINGS = "from the settings"
+    PROVIDER = "from the provider"
+    PRICE_TABLE = "from the price table"
+    GUESS = "a cautious default, as nothing states it; set context_length"
+
+
 class Profile:
     def __init__(self, spec: Spec, wire: Wire, db: Database, clock: Clock) -> None:
         self._spec, self._wire, self._db, self._clock = spec, wire, db, clock
@@ -61,12 +70,12 @@ class Profile:
             await asyncio.wait([self._refreshing])
 
     @property
-    def window(self) -> tuple[int, str]:
+    def window(self) -> tuple[int, WindowSource]:
         """In tokens, and where that figure comes from."""
         believed, known = self._believed(), self._limits
         recent = known.enforced_at is not None and self._clock() - known.enforced_at < REFUSAL_LASTS
         if known.enforced and recent and known.despite == self._beliefs() and known.enforced < believed[0]:
-            return known.enforced, "stated by the provider when it refused a prompt"
+            return known.enforced, WindowSource.REFUSAL
         return believed
 
     @property
@@ -98,18 +107,18 @@ class Profile:
             async with self._db.connect() as connection:
                 self._limits = await limits.note_refusal(connection, self._id, window, now, despite)
 
-    def _believed(self) -> tuple[int, str]:
+    def _believed(self) -> tuple[int, WindowSource]:
         if window := self._spec.serving.context_length:
-            return window, "from the settings"
+            return window, WindowSource.SETTINGS
         listed = self._listing.window if self._listing else None
         if window := self._limits.described:
             # A router gives the total window even for a model whose prompt is capped below it.
             capped = listed if listed and window - listed == prices.OPENAI_OUTPUT else window
-            return capped, "from the provider"
+            return capped, WindowSource.PROVIDER
         if listed:
-            return listed, "from the price table"
+            return listed, WindowSource.PRICE_TABLE
         guess = OLLAMA_WINDOW if self._spec.provider == "ollama" else DEFAULT_WINDOW
-        return guess, "a cautious default, as nothing states it; set context_length"
+        return guess, WindowSource.GUESS
 
     def _beliefs(self) -> str:
         return f"set {self._spec.serving.context_length}, described {self._limits.described}"
