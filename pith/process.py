@@ -57,6 +57,7 @@ def run(
     *,
     quiet: bool = False,
     page: bool = False,
+    durable: bool = True,
     config: Config | None = None,
 ) -> None:
     """Until SIGTERM or Ctrl-C, or until an adapter has no more to receive.
@@ -68,7 +69,11 @@ def run(
     stop = Stop()
     try:
         with stop.listening():
-            on_ground(lambda ground: stop.guard(lambda: _run(ground, adapters, roles, stop, quiet, page)), config)
+            on_ground(
+                lambda ground: stop.guard(lambda: _run(ground, adapters, roles, stop, quiet, page)),
+                config,
+                durable=durable,
+            )
     except* Problem as problems:
         raise _first(problems) from None
 

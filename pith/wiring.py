@@ -21,11 +21,11 @@ from pith.services import private_services
 T = TypeVar("T")
 
 
-def on_ground(action: Callable[[Ground], Awaitable[T]], config: Config | None = None) -> T:
+def on_ground(action: Callable[[Ground], Awaitable[T]], config: Config | None = None, *, durable: bool = True) -> T:
     """Run `action` with the servers up and the schema current."""
     config = config or load(default_home())
     database_url, redis_url = config.secrets.get("DATABASE_URL"), config.secrets.get("REDIS_URL")
-    with private_services(config.home, database_url, redis_url) as urls:
+    with private_services(config.home, database_url, redis_url, durable=durable) as urls:
         return uvloop.run(_run(action, config, urls.database, urls.redis))
 
 

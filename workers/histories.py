@@ -1,6 +1,7 @@
 """The part of each session's transcript that its view needs, kept in memory between turns."""
 
 from collections import OrderedDict
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 
 from gateway.domain.entry import Entry
@@ -26,13 +27,16 @@ def _version(session: Session) -> tuple[int, int]:
     return session.cut_id, session.revision
 
 
-async def read(db: Database, session_id: int, first: int, last: int) -> list[Entry]:
-    """In batches, so that a night's backlog holds neither the loop nor a connection for long."""
-    entries: list[Entry] = []
+async def batches(db: Database, session_id: int, first: int, last: int) -> AsyncIterator[Sequence[Entry]]:
+    """So that a night's backlog holds neither the loop nor a connection for long."""
     for start in range(first, last + 1, _BATCH):
         async with db.connect() as connection:
-            entries += await transcript.between(connection, session_id, start, min(start + _BATCH - 1, last))
-    return entries
+            entries = await transcript.between(connection, session_id, start, min(start + _BATCH - 1, last))
+        yield entries
+
+
+async def read(db: Database, session_id: int, first: int, last: int) -> list[Entry]:
+    return [entry async for batch in batches(db, session_id, first, last) for entry in batch]
 
 
 class Histories:

@@ -51,5 +51,5 @@ class ToolSettings(Section):
     @field_validator("tool_search", mode="before")
     @classmethod
     def _switch(cls, value: object) -> object:
-        """Programs that speak YAML 1.1 write a bare `on` back as `true`."""
+        """Every other switch in the file is `true` or `false`, so people write those here too."""
         return {"true": "on", "false": "off"}.get(str(value).lower(), value)

@@ -98,10 +98,6 @@ async def ensure(connection: Connection, address: Address, title: str = "") -> S
     return session
 
 
-async def every(connection: Connection) -> Sequence[Session]:
-    return [from_row(row) for row in (await connection.execute(_joined.order_by(sessions.c.id))).mappings()]
-
-
 async def request_stop(connection: Connection, session_id: int) -> bool:
     """Raise the stop flag, if a turn is running. The lease holder lowers it as the turn ends."""
     running = sessions.update().where(sessions.c.id == session_id, sessions.c.turn.is_not(None))

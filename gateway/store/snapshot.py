@@ -17,9 +17,6 @@ from gateway.store import migrate
 from gateway.store.database import Connection, Database
 from gateway.store.schema import every_table
 
-FORMER_TABLES: frozenset[str] = frozenset()
-"""A migration that drops or renames a table names it here, so that a backup of the older schema still holds it."""
-
 UNREADABLE_ROWS = (psycopg.DataError, psycopg.IntegrityError)
 
 _INCIDENTAL = {"limits", "mcp_listings", "pairings", "shelves"}
@@ -102,7 +99,7 @@ async def empty_at(transaction: Connection, revision: str) -> None:
 
 
 async def _reflect(connection: Connection) -> Sequence[sa.Table]:
-    ours, found = FORMER_TABLES | every_table().tables.keys(), sa.MetaData()
+    ours, found = every_table().tables.keys(), sa.MetaData()
     await connection.run_sync(lambda plain: found.reflect(plain, only=lambda name, _: name in ours))
     return found.sorted_tables
 

@@ -32,7 +32,7 @@ _SETTINGS = {
 def play() -> None:
     with tempfile.TemporaryDirectory(prefix="pith-demo-") as home:
         config = Config(Path(home), Settings.model_validate(_SETTINGS))
-        process.run([Stage()], ROLES, quiet=True, config=config)
+        process.run([Stage()], ROLES, quiet=True, durable=False, config=config)
 
 
 class Stage:

@@ -5,13 +5,11 @@ from typing import Literal
 
 from gateway.domain.session import Session
 from gateway.platforms.terminal.text import inert
-from gateway.store import transcript
 from gateway.store.database import Database
+from workers import histories
 from workers.context.export import NEW_IN_JSONL, NEW_IN_MARKDOWN, as_jsonl, as_markdown
 
 Format = Literal["markdown", "jsonl"]
-
-_BATCH = 500
 
 
 async def export(db: Database, session: Session, form: Format, *, whole: bool) -> AsyncIterator[str]:
@@ -19,9 +17,7 @@ async def export(db: Database, session: Session, form: Format, *, whole: bool) -
     write, boundary = (as_jsonl, NEW_IN_JSONL) if form == "jsonl" else (as_markdown, NEW_IN_MARKDOWN)
 
     async def between(first: int, last: int) -> AsyncIterator[str]:
-        for start in range(first, last + 1, _BATCH):
-            async with db.connect() as connection:
-                entries = await transcript.between(connection, session.id, start, min(start + _BATCH - 1, last))
+        async for entries in histories.batches(db, session.id, first, last):
             if entries:
                 yield inert("".join(write(entries)))
 

@@ -8,7 +8,6 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from gateway.store import snapshot
 from gateway.store.database import Database
 from gateway.store.migrate import revisions
 from gateway.store.schema import every_table
@@ -47,7 +46,7 @@ async def test_the_migrations_give_exactly_the_tables_that_the_code_declares(db)
 async def test_every_row_survives_and_every_stored_value_parses(fixture, empty_url, tmp_path):
     manifest = await load(fixture, empty_url, tmp_path)
     tables = every_table().tables
-    assert {table.name for table in manifest.tables} <= tables.keys() | snapshot.FORMER_TABLES
+    assert {table.name for table in manifest.tables} <= tables.keys()
     async with Database.open(empty_url) as db, db.connect() as connection:
         with zipfile.ZipFile(fixture) as backup:
             for table in (table for table in manifest.tables if table.name in tables):

@@ -42,6 +42,12 @@ def merged(base, changes):
     }
 
 
+async def every_session(db):
+    query = sa.select(*sessions.COLUMNS).join_from(sessions.sessions, sessions.chats).order_by(sessions.sessions.c.id)
+    async with db.connect() as connection:
+        return [sessions.from_row(row) for row in (await connection.execute(query)).mappings()]
+
+
 class World:
     """`answer` and `summarise` script the two models. `settings` is written out whenever Pith starts."""
 
@@ -140,8 +146,7 @@ class World:
         return psutil.Process(command.process.pid).children(recursive=True)
 
     async def session(self, chat=None):
-        async with self.ground.db.connect() as connection:
-            every = await sessions.every(connection)
+        every = await every_session(self.ground.db)
         return next(session for session in every if session.address.chat == str((chat or self.private).id))
 
     async def settled(self):

@@ -17,7 +17,7 @@ from pith.evaluation.seclusion import throwaway
 from pith.sessions.lines import Line
 from tests.simulators.memory_platform import rows, until
 from tests.simulators.model import Fail, Price, Say, in_order
-from tests.simulators.world import CHAT_MODEL, SUMMARY, SUMMARY_MODEL
+from tests.simulators.world import CHAT_MODEL, SUMMARY, SUMMARY_MODEL, every_session
 from workers import briefing
 
 OPTIONS = plans.Options(engines=(), facts=6, compactions=2, seed=1, talk=None)
@@ -119,7 +119,7 @@ async def test_what_a_killed_evaluation_left_is_removed_by_the_next_and_a_runnin
             await connection.execute(row.update().where(row.c.id == session.id).values(leased_until=until_then))
         async with throwaway(ground.db):
             pass
-        left = [session.address.chat for session in await sessions.every(connection)]
+        left = [session.address.chat for session in await every_session(ground.db)]
     assert left == ["eval/running", "evaluation notes"]
 
 

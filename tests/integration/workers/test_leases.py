@@ -13,6 +13,7 @@ from gateway.store.database import DATABASE_DOWN, POOL_SIZE
 from gateway.store.outbox import outbox
 from tests.simulators.memory_platform import postgres_away, private, rows, says, unsent, until
 from tests.simulators.model import Say
+from tests.simulators.world import every_session
 from workers import admission, failures, keeper, upkeep
 from workers.keeper import LeaseLost, Watch
 from workers.lease import Lease, under_lease
@@ -133,8 +134,7 @@ async def test_a_message_that_fails_every_time_is_set_aside_and_its_chat_goes_on
 
 
 async def strikes(db):
-    async with db.connect() as connection:
-        return [session.strikes for session in await sessions.every(connection)]
+    return [session.strikes for session in await every_session(db)]
 
 
 async def expire_leases(db):

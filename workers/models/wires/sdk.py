@@ -39,15 +39,16 @@ class Sdk:
         response: httpx2.Response
         try:
             if body is None:
-                return await self.client.get(url, cast_to=httpx2.Response, options=options)
-            if not isinstance(body, bytes):
+                response = await self.client.get(url, cast_to=httpx2.Response, options=options)
+            elif not isinstance(body, bytes):
                 options["headers"]["Content-Type"] = "multipart/form-data"
-                return await self.client.post(url, cast_to=httpx2.Response, files=body, options=options)
-            # Asked for the response itself, the SDK hands it over unread and never makes the stream class.
-            stream = self.library.AsyncStream[object]
-            response = await self.client.post(
-                url, cast_to=httpx2.Response, content=body, options=options, stream=True, stream_cls=stream
-            )
+                response = await self.client.post(url, cast_to=httpx2.Response, files=body, options=options)
+            else:
+                # Asked for the response itself, the SDK hands it over unread and never makes the stream class.
+                stream = self.library.AsyncStream[object]
+                response = await self.client.post(
+                    url, cast_to=httpx2.Response, content=body, options=options, stream=True, stream_cls=stream
+                )
         except self.library.APIStatusError as error:
             response = error.response
         return response

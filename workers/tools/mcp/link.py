@@ -11,6 +11,7 @@ import structlog
 from pydantic import JsonValue
 
 from gateway.domain.problem import Problem
+from gateway.patience import pauses
 from gateway.store import mcp_listings
 from gateway.store.database import DATABASE_DOWN, Database
 from workers.context.redact import redact
@@ -82,15 +83,14 @@ class Link:
 
     async def _keep(self) -> None:
         await asyncio.to_thread(importlib.import_module, "workers.tools.mcp.wire")
-        pause = 1
+        waits = pauses(1, LONGEST_PAUSE)
         while not self._keeper.cancelling():
             self._wake.clear()
             if await self._hold():
-                pause = 1
+                waits = pauses(1, LONGEST_PAUSE)
             else:
                 self._settled.set()
-                await _wait(self._wake, pause)
-                pause = min(2 * pause, LONGEST_PAUSE)
+                await _wait(self._wake, next(waits))
 
     async def _hold(self) -> bool:
         """Connect, and stay connected for as long as the server answers. False if it never did."""
