@@ -28,7 +28,7 @@ from gateway.store.chats import chats
 from gateway.store.cuts import cuts
 from gateway.store.ledger import ledger
 from gateway.store.sessions import sessions
-from pith.monitoring.roster import running
+from pith.monitoring.processes import running
 from pith.wiring import on_ground
 
 NOW = datetime.now(UTC)

@@ -17,7 +17,7 @@ from gateway.settings.masking import MASK, masked
 from gateway.settings.models import Provider
 from gateway.settings.shape import dotted, locate
 from pith.dialogue import answer_to
-from pith.monitoring import roster
+from pith.monitoring import processes
 from pith.services import locks
 
 
@@ -77,7 +77,7 @@ def writing(home: Path) -> Iterator[None]:
 
 
 def _mention_restart(home: Path) -> None:
-    if roster.running(home):
+    if processes.running(home):
         print("Pith is running, and will use this once it is restarted.")
 
 

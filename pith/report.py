@@ -17,7 +17,7 @@ from gateway.store import bills
 from gateway.store.bills import Bill, Heading
 from gateway.store.database import Database
 from pith.printing import one_line
-from workers.models.figures import cost_of, counted, dollars, savings_of
+from workers.models.figures import cost_of, dollars, plural, savings_of
 
 _ROWS = 15
 """Of chats and of models, in the terminal."""
@@ -64,7 +64,7 @@ def show(report: Report) -> None:
     period = f"since {report.since} ({report.timezone})"
     if not total.calls:
         return console.print(f"No model calls {period}.")
-    console.print(f"{counted(total.calls, 'model call')} {period}, {total.failed:,} of them failed.", style="bold")
+    console.print(f"{plural(total.calls, 'model call')} {period}, {total.failed:,} of them failed.", style="bold")
     console.print(f"Tokens: {total.input:,} in ({total.hit_rate:.0%} from the cache), {total.output:,} out")
     for line in (f"Cost: {cost_of(total)}", *savings_of(total)):
         console.print(line)

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from gateway.domain.chat import Address, Rank, Speaker
 from gateway.domain.message import Invocation, Message
 from gateway.domain.prompt import ToolCall
-from gateway.settings import document
+from gateway.settings import parsing
 from gateway.settings.schema import Config, Settings
 from gateway.store import preamble, sessions
 from gateway.store.outbox import outbox
@@ -86,7 +86,7 @@ class Seat:
 
 
 def settings_of(text):
-    return document.validate(document.written(text))
+    return parsing.validate(parsing.written(text))
 
 
 def call_of(tool, /, **arguments):

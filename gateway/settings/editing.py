@@ -12,8 +12,8 @@ from ruamel.yaml.error import YAMLWarning
 from ruamel.yaml.util import load_yaml_guess_indent
 
 from gateway.domain.problem import Problem
-from gateway.settings import document, files
-from gateway.settings.document import Written
+from gateway.settings import files, parsing
+from gateway.settings.parsing import Written
 from gateway.settings.shape import Keys, Shape, dotted, locate
 
 
@@ -23,10 +23,10 @@ def set_setting(home: Path, name: str, value: str) -> None:
     before = files.read(path)
     try:
         source = _as_yaml(value, shape)
-        expected = _with(document.written(before), keys, document.written(source, shape, keys))
-        document.validate(expected)
+        expected = _with(parsing.written(before), keys, parsing.written(source, shape, keys))
+        parsing.validate(expected)
         after = _edit(before, keys, source)
-        if document.written(after) != expected:
+        if parsing.written(after) != expected:
             raise Problem(f"{dotted(keys)} is tied to other settings by a YAML alias, so edit it by hand")
     except Problem as problem:
         raise Problem(f"{path} was not changed: {problem}.") from None
@@ -39,9 +39,9 @@ def unset_setting(home: Path, name: str) -> None:
     keys, _ = locate(name)
     before = files.read(path)
     try:
-        document.written(before)  # so that what is not YAML is refused in our words
+        parsing.written(before)  # so that what is not YAML is refused in our words
         after = _edit(before, keys, None)
-        document.validate(document.written(after))
+        parsing.validate(parsing.written(after))
     except Problem as problem:
         raise Problem(f"{path} was not changed: {problem}.") from None
     _write(path, after)

@@ -10,7 +10,7 @@ from dotenv.parser import Binding, parse_stream
 
 from gateway.domain.problem import Problem
 from gateway.domain.text import decoded
-from gateway.settings import document
+from gateway.settings import parsing
 from gateway.settings.schema import Config, Settings
 
 SETTINGS_FILE = "config.yaml"
@@ -33,7 +33,7 @@ def load_settings(home: Path) -> Settings:
     path = home / SETTINGS_FILE
     text = read(path)
     try:
-        return document.validate(document.written(text))
+        return parsing.validate(parsing.written(text))
     except Problem as problem:
         raise Problem(f"In {path}, {problem}.") from None
 

@@ -22,7 +22,7 @@ limits = sa.Table(
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class KnownWindow:
     described: int | None = None
     """The window that the provider gave when it was asked."""
     max_output: int | None = None
@@ -36,19 +36,21 @@ class Limits:
 _FACTS = list(limits.c)[1:]
 
 
-async def get(connection: Connection, model: str) -> Limits:
+async def get(connection: Connection, model: str) -> KnownWindow:
     found = await connection.execute(sa.select(*_FACTS).where(limits.c.model == model))
-    return next((Limits(*row) for row in found), Limits())
+    return next((KnownWindow(*row) for row in found), KnownWindow())
 
 
-async def note_description(connection: Connection, model: str, window: int | None, max_output: int | None) -> Limits:
+async def note_description(
+    connection: Connection, model: str, window: int | None, max_output: int | None
+) -> KnownWindow:
     return await _note(connection, model, described=window, max_output=max_output)
 
 
-async def note_refusal(connection: Connection, model: str, window: int, at: datetime, despite: str) -> Limits:
+async def note_refusal(connection: Connection, model: str, window: int, at: datetime, despite: str) -> KnownWindow:
     return await _note(connection, model, enforced=window, enforced_at=at, despite=despite)
 
 
-async def _note(connection: Connection, model: str, **facts: int | str | datetime | None) -> Limits:
+async def _note(connection: Connection, model: str, **facts: int | str | datetime | None) -> KnownWindow:
     upsert = insert(limits).values(model=model, **facts).on_conflict_do_update(index_elements=["model"], set_=facts)
-    return Limits(*(await connection.execute(upsert.returning(*_FACTS))).one())
+    return KnownWindow(*(await connection.execute(upsert.returning(*_FACTS))).one())

@@ -5,7 +5,7 @@ import asyncio
 from gateway.domain.problem import Problem
 from gateway.settings.schema import Config
 from pith.checkups.finding import Finding
-from workers.models.figures import counted
+from workers.models.figures import plural
 from workers.tools.mcp.endpoint import Endpoint
 from workers.tools.mcp.link import CONNECT_SECONDS, cause_of
 
@@ -23,4 +23,4 @@ async def mcp_server(config: Config, name: str) -> Finding:
             tools = await wire.tools()
     except Exception as error:  # It is another program, and may fail in any way.
         return Finding("mcp", "failed", f"{name} does not answer: {cause_of(error, endpoint)}.", fix)
-    return Finding("mcp", "ok", f"{name} offers {counted(len(tools), 'tool')}.")
+    return Finding("mcp", "ok", f"{name} offers {plural(len(tools), 'tool')}.")

@@ -42,14 +42,14 @@ def retry(*ids: Id, every: Every = False) -> None:
     from pith import aside
     from pith.printing import log_warnings
     from pith.wiring import on_ground
-    from workers.models.figures import counted
+    from workers.models.figures import plural
 
     async def run(ground: "Ground") -> None:
         log_warnings(ground.config)
         items = await aside.everything(ground.db)
         items = [item for item in items if isinstance(item, Unanswered)] if every else aside.chosen(items, ids)
         await aside.retry(ground, items)
-        print(f"Put {counted(len(items), 'message')} back in the inbox.")
+        print(f"Put {plural(len(items), 'message')} back in the inbox.")
 
     on_ground(run)
 

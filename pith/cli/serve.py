@@ -69,7 +69,7 @@ def health(*, ready: Flag = False) -> None:
     from http.client import HTTPConnection, HTTPException
 
     from gateway.settings.files import default_home
-    from pith.monitoring.roster import running
+    from pith.monitoring.processes import running
 
     home = default_home()
     if not (here := [process for process in running(home) if process.host == socket.gethostname()]):

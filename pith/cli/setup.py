@@ -8,7 +8,7 @@ def setup() -> None:
     from gateway.settings.files import default_home
     from pith.cli.serve import command, up
     from pith.dialogue import confirm
-    from pith.monitoring.roster import running
+    from pith.monitoring.processes import running
     from pith.setup.interview import interview
 
     home = default_home()

@@ -8,8 +8,8 @@ def status(*, json: AsJson = False) -> None:
 
     Exits with 1 if Postgres or Redis is away.
     """
-    from pith.monitoring import snapshot
+    from pith.monitoring.status import as_json, as_text, take
     from pith.wiring import on_ground
 
-    found = on_ground(snapshot.take)
-    print(snapshot.as_json(found) if json else snapshot.as_text(found))
+    found = on_ground(take)
+    print(as_json(found) if json else as_text(found))

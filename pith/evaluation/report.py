@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pith.evaluation.plan import Plan
 from pith.evaluation.trial import Outcome, Trial
 from pith.printing import one_line, print_table
-from workers.models.figures import cost_of, counted, dollars
+from workers.models.figures import cost_of, dollars, plural
 
 _MISSES_SHOWN = 5
 
@@ -46,8 +46,8 @@ def announcement(plan: Plan) -> str:
     price = "at an unknown price" if estimate.usd is None else f"or {dollars(round(estimate.usd, 2) or estimate.usd)}"
     return "\n".join(
         [
-            f"{counted(len(plan.facts), 'fact')} in {plan.said_tokens:,} tokens of talk, "
-            f"through {counted(len(plan.stretches), 'compaction')} by: {', '.join(plan.engines)}.",
+            f"{plural(len(plan.facts), 'fact')} in {plan.said_tokens:,} tokens of talk, "
+            f"through {plural(len(plan.stretches), 'compaction')} by: {', '.join(plan.engines)}.",
             f"Model {plan.model} (window {limits.window:,}, trigger {limits.trigger:,}), summariser {plan.summariser}.",
             *plan.notes,
             f"This will take roughly {round(estimate.tokens, -3):,} tokens, {price}.",
@@ -125,14 +125,14 @@ def _verdict(trial: Trial) -> list[str]:
     misses = [outcome for outcome in outcomes if not outcome.right]
     lines = [
         f"{trial.engine}: {score.in_prompt / score.facts:.0%} in the prompt and {score.answered / score.facts:.0%} "
-        f"answered, after {counted(trial.compactions, 'compaction')}.",
+        f"answered, after {plural(trial.compactions, 'compaction')}.",
         f"  A question's prompt had {sum(outcome.prompt_tokens for outcome in outcomes) // score.facts:,} tokens on "
         f"average, and {sum(bool(outcome.tool_calls) for outcome in outcomes)} of {score.facts} led to a tool call.",
-        f"  {counted(bill.calls, 'model call')}: {bill.input:,} tokens in ({bill.hit_rate:.0%} from the cache), "
+        f"  {plural(bill.calls, 'model call')}: {bill.input:,} tokens in ({bill.hit_rate:.0%} from the cache), "
         f"{bill.output:,} out. Cost: {cost_of(bill)}.",
     ]
     if trial.digested:
-        lines.append(f"  In {counted(trial.digested, 'compaction')} a summary failed, and an extract stood in for it.")
+        lines.append(f"  In {plural(trial.digested, 'compaction')} a summary failed, and an extract stood in for it.")
     if trial.fell_back:
         lines.append("  Claude's compaction failed at least once, and the summariser stood in for it.")
     for miss in misses[:_MISSES_SHOWN]:

@@ -17,7 +17,7 @@ from aiohttp import web
 
 from gateway.ground import Ground
 from gateway.store.database import DATABASE_DOWN
-from pith.monitoring import roster
+from pith.monitoring import processes
 from pith.monitoring.readings import servers_away
 from workers.runtime import Runtime
 
@@ -58,8 +58,8 @@ class Monitor:
             try:
                 listener = self._listen()
                 await web.SockSite(runner, listener).start()
-                me = roster.Process(socket.gethostname(), os.getpid(), parts, listener.getsockname()[1], self._token)
-                stack.enter_context(roster.enrolled(self._ground.config.home, me))
+                me = processes.Process(socket.gethostname(), os.getpid(), parts, listener.getsockname()[1], self._token)
+                stack.enter_context(processes.enrolled(self._ground.config.home, me))
                 self.page = me.page
                 log.debug("listening", url=me.url)
             except OSError as error:

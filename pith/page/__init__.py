@@ -36,7 +36,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(
-    number="{:,}".format, percent="{:.0%}".format, short=charts.short, dollars=figures.dollars, counted=figures.counted
+    number="{:,}".format, percent="{:.0%}".format, short=charts.short, dollars=figures.dollars, plural=figures.plural
 )
 
 

@@ -11,7 +11,7 @@ from gateway.store import bills, roster
 from gateway.store.bills import Bill
 from pith.charts import Bar, bar_chart
 from pith.page.paging import Paging, Query
-from workers.models.figures import cost_of, counted, dollars
+from workers.models.figures import cost_of, dollars, plural
 
 DAYS = 30
 _SESSIONS_A_PAGE = 25
@@ -48,7 +48,7 @@ def _charts(days: Sequence[tuple[str, Bill | None]], *, priced: bool) -> Sequenc
     spend, hits = [], []
     for label, bill in days:
         size = (float(bill.cost or 0) if priced else bill.input + bill.output) if bill else 0
-        spend.append(Bar(label, size, f"{label}, {counted(bill.calls, 'call')}: {cost_of(bill)}" if bill else ""))
+        spend.append(Bar(label, size, f"{label}, {plural(bill.calls, 'call')}: {cost_of(bill)}" if bill else ""))
         hits.append(Bar(label, bill.hit_rate if bill else 0))
     return (
         bar_chart("Spend by day", spend, y_text=dollars, size=_HALF)

@@ -16,7 +16,7 @@ from pith.printing import local, one_line, print_table
 from pith.sessions.names import name_of
 from pith.sessions.reading import Conversation
 from workers.context.export import as_record, speaker_of, words_of
-from workers.models.figures import cost_of, counted
+from workers.models.figures import cost_of, plural
 
 _MOST_SHOWN = 1000
 """Characters of one message."""
@@ -95,11 +95,11 @@ def print_details(details: Details, timezone: str) -> None:
     facts = {
         "Session": f"{session.id}, {name_of(session.address)}",
         "Title": session.chat.title,
-        "State": _state(session) + f", with {counted(session.pending, 'message')} in the inbox" * bool(session.pending),
+        "State": _state(session) + f", with {plural(session.pending, 'message')} in the inbox" * bool(session.pending),
         "Last active": f"{local(details.listed.active_at, timezone)} ({timezone})",
         "Messages": f"{details.messages:,}{earlier}",
         "Tokens": f"{session.tokens:,} in view, of {session.said_tokens:,} said",
-        "Cost": f"{cost_of(bill)} for {counted(bill.calls, 'model call')}",
+        "Cost": f"{cost_of(bill)} for {plural(bill.calls, 'model call')}",
     }
     for name, value in facts.items():
         print(f"{name:<13}{one_line(value)}")
@@ -123,11 +123,11 @@ def import_as_json(session: Session, conversation: Conversation) -> dict[str, ob
 
 def print_import(session: Session, conversation: Conversation) -> None:
     address = session.address
-    print(f"Imported {counted(len(conversation.lines), 'message')} into session {session.id}, {name_of(address)}.")
+    print(f"Imported {plural(len(conversation.lines), 'message')} into session {session.id}, {name_of(address)}.")
     if conversation.left_out:
-        print(f"Left out {counted(conversation.left_out, 'message')}: system prompts and blank replies.")
+        print(f"Left out {plural(conversation.left_out, 'message')}: system prompts and blank replies.")
     if conversation.unfinished:
-        print(f"The file ends with {counted(conversation.unfinished, 'call')} with no result, kept as interrupted.")
+        print(f"The file ends with {plural(conversation.unfinished, 'call')} with no result, kept as interrupted.")
     if address.platform == "terminal":
         print(f"Carry on with: pith chat --session={shlex.quote(address.chat)}")
 

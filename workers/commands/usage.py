@@ -6,7 +6,7 @@ from gateway.store import bills, ledger
 from gateway.store.bills import Bill
 from workers.commands.handler import Call, Instant
 from workers.models import caps
-from workers.models.figures import cost_of, counted, dollars, savings_of
+from workers.models.figures import cost_of, dollars, plural, savings_of
 
 _COUNTERFACTUAL = (
     "Compaction is compared with sending the whole history each time, cached, as far as the window holds it. "
@@ -40,7 +40,7 @@ def _session(bill: Bill) -> list[str]:
         "**Usage in this session**",
         f"- Model calls: {bill.calls:,}" + (f" ({detail})" if detail else ""),
         f"- Tokens: {bill.input:,} in, {bill.output:,} out",
-        f"- Cache: {bill.hit_rate:.0%} hit rate, {counted(bill.cache_read, 'token')} read",
+        f"- Cache: {bill.hit_rate:.0%} hit rate, {plural(bill.cache_read, 'token')} read",
         f"- Cost: {cost_of(bill)}",
         *(f"- {line}" for line in savings_of(bill)),
     ]

@@ -18,7 +18,7 @@ from workers.documents.shelving import shelve, unshelve
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class Survey:
     files: Mapping[Path, str]
     """Each file to look at, with the name that it will go by."""
     gone: Sequence[str]
@@ -31,7 +31,7 @@ class Outcome:
     problem: str = ""
 
 
-async def add(db: Database, paths: Sequence[Path]) -> Plan:
+async def add(db: Database, paths: Sequence[Path]) -> Survey:
     """Follow these files and folders from now on."""
     roots = [_absolute(path) for path in paths]
     async with db.transaction() as transaction:
@@ -43,7 +43,7 @@ async def add(db: Database, paths: Sequence[Path]) -> Plan:
     return await plan(db, roots)
 
 
-async def plan(db: Database, roots: Sequence[Path] | None = None) -> Plan:
+async def plan(db: Database, roots: Sequence[Path] | None = None) -> Survey:
     """What it takes to bring these sources, or all, up to date."""
     async with db.connect() as connection:
         sources = {Path(path): flag for path, flag in (await document_store.sources(connection)).items()}
@@ -61,10 +61,10 @@ async def plan(db: Database, roots: Sequence[Path] | None = None) -> Plan:
         unseen += [Path(error.filename) for error in errors]
     present = {storable(str(file)) for file in files}
     absent = (document.path for document in known if document.path not in present)
-    return Plan(files, [path for path in absent if _within(path, roots) and not _within(path, unseen)], problems)
+    return Survey(files, [path for path in absent if _within(path, roots) and not _within(path, unseen)], problems)
 
 
-async def carry_out(db: Database, plan: Plan) -> AsyncIterator[Outcome]:
+async def carry_out(db: Database, plan: Survey) -> AsyncIterator[Outcome]:
     """One outcome for each file. A file that fails keeps its former version, and the rest go on."""
     async with db.transaction() as transaction:
         await unshelve(transaction, plan.gone)

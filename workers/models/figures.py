@@ -15,14 +15,14 @@ def dollars(amount: Decimal | float | None) -> str:
     return f"{sign}${size:,.2f}" if size >= 1 or size == round(size, 2) else f"{sign}${size:.4f}"
 
 
-def counted(number: int, noun: str) -> str:
+def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def cost_of(bill: Bill) -> str:
     if bill.cost is None or not bill.unpriced:
         return dollars(bill.cost)
-    return f"{dollars(bill.cost)} + {counted(bill.unpriced, 'call')} at an unknown price"
+    return f"{dollars(bill.cost)} + {plural(bill.unpriced, 'call')} at an unknown price"
 
 
 def savings_of(bill: Bill) -> list[str]:
@@ -32,7 +32,7 @@ def savings_of(bill: Bill) -> list[str]:
         return f"saved {dollars(amount)}" if amount >= 0 else f"has so far cost {dollars(-amount)} more than it saved"
 
     lines = [f"Caching {saved(bill.saved_by_cache)}"] if bill.saved_by_cache else []
-    spared, tokens = bill.spared_tokens, counted(abs(bill.spared_tokens), "token")
+    spared, tokens = bill.spared_tokens, plural(abs(bill.spared_tokens), "token")
     if bill.saved_by_compaction:
         lines.append(f"Compaction {saved(bill.saved_by_compaction)} ({tokens} {'fewer' if spared >= 0 else 'more'})")
     elif spared:

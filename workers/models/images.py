@@ -6,7 +6,7 @@ from dataclasses import replace
 from gateway.domain.prompt import Prompt, PromptMessage, UserMessage
 from gateway.store import files
 from gateway.store.database import Database
-from workers.models.figures import counted
+from workers.models.figures import plural
 
 
 def wanted(prompt: Prompt) -> set[int]:
@@ -46,7 +46,7 @@ def keeping(prompt: Prompt, file_ids: Container[int]) -> Prompt:
         kept = tuple(image for image in message.images if image.file_id in file_ids)
         if missing := len(message.images) - len(kept):
             return UserMessage(
-                f"{message.text}\n[This came with {counted(missing, 'image')} that you cannot see.]", kept
+                f"{message.text}\n[This came with {plural(missing, 'image')} that you cannot see.]", kept
             )
         return message
 

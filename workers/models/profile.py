@@ -10,7 +10,7 @@ import structlog
 
 from gateway.store import limits
 from gateway.store.database import DATABASE_DOWN, Database
-from gateway.store.limits import Limits
+from gateway.store.limits import KnownWindow
 from workers.models import prices
 from workers.models.accounts import Clock
 from workers.models.prices import Listing, Tariff
@@ -48,7 +48,7 @@ class Profile:
     def __init__(self, spec: Spec, wire: Wire, db: Database, clock: Clock) -> None:
         self._spec, self._wire, self._db, self._clock = spec, wire, db, clock
         self._id = f"{spec.place} {spec.name}"
-        self._limits = Limits()
+        self._limits = KnownWindow()
         self._listing: Listing | None = None
         self._stale_at: datetime | None = None
         self._refreshing: asyncio.Task[None] | None = None

@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 import aiohttp
 import pytest
 
-from pith.monitoring.roster import running
+from pith.monitoring.processes import running
 from pith.monitoring.server import Monitor
 from tests.simulators.discord import DiscordSimulator
 from tests.simulators.world import world_in

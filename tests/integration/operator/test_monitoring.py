@@ -8,8 +8,8 @@ import socket
 from prometheus_client.parser import text_string_to_metric_families
 
 from gateway.ground import open_ground
-from pith.monitoring import snapshot
-from pith.monitoring.roster import running
+from pith.monitoring import status
+from pith.monitoring.processes import running
 from pith.monitoring.server import Monitor
 from pith.services import locks
 from tests.simulators.memory_platform import until
@@ -37,9 +37,9 @@ async def test_status_names_the_oldest_message_that_no_worker_takes(world, watch
         for chat in (world.group, world.private):
             chat.say("Anyone?")
             await world.tg.confirmed()
-        found, first = await snapshot.take(world.ground), await world.session(world.group)
-    assert "2 waiting, the oldest for 0:00:" in snapshot.as_text(found)
-    told = json.loads(snapshot.as_json(found))
+        found, first = await status.take(world.ground), await world.session(world.group)
+    assert "2 waiting, the oldest for 0:00:" in status.as_text(found)
+    told = json.loads(status.as_json(found))
     assert (told["oldest_waiting_session"], told["queues"]["hygiene"], told["page"]) == (first.id, 2, pith.page)
     assert [worker["roles"] for worker in told["workers"]] == [["compact"]]
 

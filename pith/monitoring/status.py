@@ -10,9 +10,9 @@ from gateway.ground import Ground
 from gateway.queues import ROLES
 from gateway.store import backlog
 from gateway.store.backlog import Backlog
+from pith.monitoring.processes import Process, running
 from pith.monitoring.readings import Workforce, ask_postgres, ask_redis, workforce
-from pith.monitoring.roster import Process, running
-from workers.models.figures import counted
+from workers.models.figures import plural
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ def as_text(found: Snapshot) -> str:
         ]
         or ["none, so nothing is answered: run `pith up`"],
         "Queues": [
-            f"{role}: {counted(force.queues[role], 'job')}, {counted(force.serving(role), 'worker')}" for role in ROLES
+            f"{role}: {plural(force.queues[role], 'job')}, {plural(force.serving(role), 'worker')}" for role in ROLES
         ],
         "Messages": [messages],
         "Turns": [f"{waiting.turns_running:,} unfinished"],
