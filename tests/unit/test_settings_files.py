@@ -9,6 +9,7 @@ from gateway.domain.problem import Problem
 from gateway.settings import manual
 from gateway.settings.files import MAX_BYTES, default_home, load
 from gateway.settings.schema import Settings
+from workers.tools.mcp.endpoint import Endpoint
 
 CLEAN = "model:\n  provider: openai\n  name: café\ntelegram:\n  admins: [12, -10034]\n"
 ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
@@ -167,3 +168,12 @@ def test_the_manual_lists_the_settings_as_they_are():
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text("utf-8")
     assert "| `compression.threshold` | number > 0 and ≤ 0.95 | `0.5` |" in page
     assert page == manual.refreshed(page), "run: python -m gateway.settings.manual docs/settings.md"
+
+
+def test_a_secret_in_small_letters_is_found_by_the_server_that_names_it(tmp_path):
+    (tmp_path / ".env").write_text("my_key=madeup\n")
+    server = "{url: 'http://wiki.test', headers: {Key: '${my_key}'}}"
+    config = loaded(tmp_path, f"mcp_servers: {{wiki: {server}}}")
+    assert Endpoint.of("wiki", config.settings.mcp_servers["wiki"], config.secrets).settings.headers == {
+        "Key": "madeup"
+    }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from gateway.domain.problem import Problem
+from gateway.settings import files
 from gateway.settings.tools import McpServerSettings
 from workers.context.redact import REDACTED
 
@@ -25,10 +26,10 @@ class Endpoint:
         used: set[str] = set()
 
         def value_of(variable: re.Match[str]) -> str:
-            if variable[1] not in variables:
+            if (value := variables.get(variable[1]) or variables.get(files.variable(variable[1]))) is None:
                 raise Problem(f"mcp_servers.{name} uses {variable[0]}, which is set neither in .env nor outside it.")
-            used.add(variables[variable[1]])
-            return variables[variable[1]]
+            used.add(value)
+            return value
 
         filled = {
             "url": settings.url and _VARIABLE.sub(value_of, settings.url),
