@@ -1,9 +1,10 @@
 """Compressing and deleting a session, by the code of /compress and /forget."""
 
+from gateway.domain.chat import OPERATOR
 from gateway.domain.problem import Problem
 from gateway.ground import Ground
 from gateway.store import aside, inbox
-from pith.sessions.holding import OPERATOR, holding
+from pith.sessions.holding import holding
 from workers import erasure
 from workers.commands import compress as command
 from workers.lease import Lease
