@@ -62,7 +62,7 @@ async def test_the_chats_carry_on_where_they_were(fixture, world, tmp_path):
     world.tg.updates.ids = itertools.count(10_000)  # Telegram does not use an id again.
     async with world.running():
         await until(lambda: any("And then the tools." in request.text for request in world.asked))
-        assert await world.reply(workshop) == "OK."
+        assert (await world.reply(workshop)).startswith("OK.")  # As the fixture ages, it adds that it is late.
 
         # Outside a turn, which would first bring the system prompt and the tools up to date with this release.
         session = await world.session()
