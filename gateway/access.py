@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from gateway.allowlists import roles_in
 from gateway.domain.chat import Rank
 from gateway.domain.command import Command
 from gateway.platforms.port import Arrival
-from gateway.settings.platforms import DiscordSettings, PlatformSettings
-from gateway.store.standing import Standing
+from gateway.settings.platforms import PlatformSettings
+from gateway.store.dossier import Dossier
 
 PAIR = Command(
     "pair", "Become the first admin", "The code that Pith printed as it started", Rank.STRANGER, personal=True
@@ -23,33 +24,30 @@ class Verdict:
     """The chat itself is allowed, so what does not address the bot may be kept."""
 
 
-def chat_is_allowed(lists: PlatformSettings, chat: str, standing: Standing) -> bool:
-    if standing.chat_level is not None:
-        return standing.chat_level != "denied"
-    return chat in lists.allowed_chats or standing.moved_from in lists.allowed_chats
+def chat_is_allowed(lists: PlatformSettings, chat: str, dossier: Dossier) -> bool:
+    if dossier.chat_level is not None:
+        return dossier.chat_level != "denied"
+    return chat in lists.allowed_chats or dossier.moved_from in lists.allowed_chats
 
 
-def judge(lists: PlatformSettings, arrival: Arrival, standing: Standing) -> Verdict:
+def judge(lists: PlatformSettings, arrival: Arrival, dossier: Dossier) -> Verdict:
     """What an admin granted or denied outweighs the allowlists, but never the admins of the settings."""
     message = arrival.message
     address, user = message.address, message.speaker.id
-    if address.platform == "terminal":
-        return Verdict(Rank.ADMIN, whole_chat=True)
-
-    admin = user in lists.admins or standing.user_level == "admin"
-    if standing.user_level == "denied" and not admin:
+    admin = user in lists.admins or dossier.user_level == "admin"
+    if dossier.user_level == "denied" and not admin:
         return Verdict(Rank.STRANGER)
 
-    has_role = isinstance(lists, DiscordSettings) and not set(arrival.roles).isdisjoint(lists.allowed_roles)
+    has_role = not set(arrival.roles).isdisjoint(roles_in(lists))
     if not address.shared:
-        if admin or has_role or standing.user_level == "allowed" or user in lists.allowed_users:
+        if admin or has_role or dossier.user_level == "allowed" or user in lists.allowed_users:
             return Verdict(Rank.ADMIN if admin else Rank.MODERATOR, whole_chat=True)
         return Verdict(Rank.STRANGER)
 
     rank = Rank.ADMIN if admin else Rank.MEMBER
-    if chat_is_allowed(lists, address.chat, standing):
+    if chat_is_allowed(lists, address.chat, dossier):
         return Verdict(rank, whole_chat=True)
-    if has_role and standing.chat_level != "denied":
+    if has_role and dossier.chat_level != "denied":
         return Verdict(rank)
     if admin and message.command and message.command.name in _HEARD_FROM_ADMINS_ANYWHERE:
         return Verdict(rank)

@@ -1,26 +1,29 @@
 """The one way in: every message, edit, command and button passes here, and is checked before anything else."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import structlog
 
 from gateway import access, allowlists, attachments, pairing
 from gateway.access import PAIR, Verdict
-from gateway.domain.chat import Address, Platform, Rank
+from gateway.answers import store_answer
+from gateway.bookmarks import StoredBookmarks
+from gateway.domain.chat import Address, Rank
 from gateway.domain.command import Command
 from gateway.domain.message import Message
+from gateway.domain.platform import Platform
 from gateway.domain.problem import Problem
 from gateway.domain.reply import Reply
 from gateway.ground import Ground
-from gateway.limits import Limits
+from gateway.limits import RateLimits
 from gateway.patience import once_postgres_answers
 from gateway.platforms.port import Arrival, NotNow
-from gateway.store import bookmarks, chats, consent, grants, inbox, moves, outbox, pieces, sessions, standing
+from gateway.store import bookmarks, chats, consent, dossier, grants, inbox, moves, outbox, pieces, sessions
 from gateway.store.database import Connection
+from gateway.store.dossier import Dossier
 from gateway.store.grants import Grant
-from gateway.store.standing import Standing
 from gateway.strangers import Strangers
 
 KEEPING_NOTICE = (
@@ -33,7 +36,7 @@ _MODERATES_SECONDS = 10
 log = structlog.get_logger()
 
 
-class Reception:
+class Inbox:
     """One platform's `Intake`. A message in a known chat costs two statements."""
 
     def __init__(self, ground: Ground, platform: Platform, commands: Sequence[Command]) -> None:
@@ -42,10 +45,9 @@ class Reception:
         self._platform: Platform = platform
         self._commands = {command.name: command for command in commands}
         self._lists = allowlists.lists_of(ground.config.settings, platform)
-        self._limits = Limits(ground.config.settings.rate_limit)
+        self._limits = RateLimits(ground.config.settings.rate_limit)
         self._strangers = Strangers()
-        self._unsaved_bookmarks: dict[int, str] = {}
-        self._marking_back_fill = asyncio.Lock()
+        self.bookmarks = StoredBookmarks(ground.db, platform)
 
     async def accept(self, arrival: Arrival) -> str | None:
         return await once_postgres_answers(lambda: self._accept(arrival))
@@ -58,50 +60,19 @@ class Reception:
     def turned_away(self, arrival: Arrival) -> bool:
         return arrival in self._strangers.recall(arrival.message.address.chat)
 
-    async def back_fill_begins(self, floor: int) -> int:
-        async def write() -> int:
-            async with self._db.connect() as connection:
-                return await bookmarks.begin_back_fill(connection, self._platform, floor)
-
-        async with self._marking_back_fill:
-            return await once_postgres_answers(write)
-
-    async def back_fill_ended(self) -> None:
-        async def write() -> None:
-            async with self._db.connect() as connection:
-                await bookmarks.end_back_fill(connection, self._platform)
-
-        async with self._marking_back_fill:
-            await once_postgres_answers(write)
-
-    async def bookmarks(self) -> Mapping[Address, str]:
-        async def read() -> Mapping[Address, str]:
-            await self.save_bookmarks()
-            async with self._db.connect() as connection:
-                return await bookmarks.of_platform(connection, self._platform)
-
-        return await once_postgres_answers(read)
-
-    async def save_bookmarks(self) -> None:
-        """They are saved in batches. One that lags only means that a back-fill brings some messages again."""
-        if newest := dict(self._unsaved_bookmarks):
-            async with self._db.connect() as connection:
-                await bookmarks.put(connection, newest)
-            self._unsaved_bookmarks = dict(self._unsaved_bookmarks.items() - newest.items())
-
     async def _accept(self, arrival: Arrival) -> str | None:
         message = arrival.message
         deleted = message.event == "deleted"
         piece = message.id if deleted else message.quoted_id
         async with self._db.connect() as connection:
-            known = await standing.look_up(connection, message.address, message.speaker.id, arrival.key, piece)
+            known = await dossier.look_up(connection, message.address, message.speaker.id, arrival.key, piece)
         if whole := known.whole_id:
             message = replace(message, id=whole) if deleted else replace(message, quoted_id=whole)
         if known.moved_to:
             address = replace(message.address, chat=known.moved_to)
             return await self._accept(replace(arrival, message=replace(message, address=address)))
         if known.seen:
-            self._mark(message, known.session_id)
+            self.bookmarks.mark(message, known.session_id)
             return None
         if deleted:
             if known.session_id is not None:
@@ -110,12 +81,14 @@ class Reception:
 
         verdict = access.judge(self._lists, arrival, known)
         if message.event == "said" and message.command and message.command.name == PAIR.name:
-            return await self._pair(arrival, message.command.argument, verdict.rank)
+            if verdict.rank is not Rank.ADMIN and not self._strangers.may_guess(arrival):
+                return self._strangers.turn_away(arrival)
+            return await pairing.pair(self._ground, arrival, message.command.argument, verdict.rank)
         if verdict.rank is Rank.STRANGER:
-            self._mark(message, known.session_id)  # Or a back-fill would bring it in, once they are allowed.
+            self.bookmarks.mark(message, known.session_id)  # Or a back-fill would bring it in, once they are allowed.
             return self._strangers.turn_away(arrival)
         if (heard := self._as_heard(message, verdict, known)) is None:
-            self._mark(message, known.session_id)
+            self.bookmarks.mark(message, known.session_id)
             return None
 
         arrival = replace(arrival, message=heard)
@@ -129,10 +102,10 @@ class Reception:
             await self._command(arrival, session_id, self._commands.get(heard.command.name))
         else:
             await self._queue(arrival, session_id)
-        self._mark(message, session_id)
+        self.bookmarks.mark(message, session_id)
         return None
 
-    def _as_heard(self, message: Message, verdict: Verdict, known: Standing) -> Message | None:
+    def _as_heard(self, message: Message, verdict: Verdict, known: Dossier) -> Message | None:
         """The message as the workers will see it, or `None` if it is not to be kept."""
         edited, chosen = message.event == "edited", known.preferences
         if edited and (known.session_id is None or message.command):
@@ -148,7 +121,7 @@ class Reception:
         speaker = replace(message.speaker, rank=verdict.rank)
         return replace(message, speaker=speaker, command=command, addressed=addressed and not edited)
 
-    async def _open_session(self, arrival: Arrival, verdict: Verdict, known: Standing) -> int:
+    async def _open_session(self, arrival: Arrival, verdict: Verdict, known: Dossier) -> int:
         """The session's id. The first time, it is made and its chat is told what is kept."""
         address, session_id, chat_id = arrival.message.address, known.session_id, known.chat_id
         if session_id is None or chat_id is None or not known.bookmarked:
@@ -168,11 +141,6 @@ class Reception:
                     await outbox.add(transaction, session_id, Reply(KEEPING_NOTICE))
             await self._ground.signals.reply_waits(self._platform)
         return session_id
-
-    def _mark(self, message: Message, session_id: int | None) -> None:
-        # A slash command or a button is no part of the chat's history, and may overtake a back-fill.
-        if session_id is not None and message.event == "said" and not message.hangs:
-            self._unsaved_bookmarks[session_id] = message.id
 
     async def _queue(self, arrival: Arrival, session_id: int) -> None:
         fetched = await attachments.fetch_all(arrival)
@@ -206,36 +174,14 @@ class Reception:
             return await self._ground.queues.wake("hygiene", session_id)
         return await self._ground.queues.wake("command", row_id)
 
-    async def _pair(self, arrival: Arrival, code: str, rank: Rank) -> str | None:
-        """Dealt with here, since the sender is a stranger and the code must not be stored."""
-        address, user = arrival.message.address, arrival.message.speaker.id
-        if rank is not Rank.ADMIN and not self._strangers.may_guess(arrival):
-            return self._strangers.turn_away(arrival)
-        async with self._db.transaction() as transaction:
-            if address.shared and await pairing.withdraw(transaction, code):
-                return "Others can see that code now, so it is void. Restart Pith, and send me the new one in private."
-            if rank is Rank.ADMIN:
-                answer = "You are an admin already."
-            elif address.shared:
-                return "/pair works only in a private chat with me."
-            elif await pairing.pair(transaction, self._ground.config.settings, self._platform, user, code):
-                answer = "You are now an admin. Talk to me here, or add me to a group and send /allow there."
-            else:
-                return "That code is wrong, used or expired. Pith prints a new one as it starts, until it has an admin."
-            session = await sessions.ensure(transaction, address, arrival.title)
-            await bookmarks.put(transaction, {session.id: arrival.message.id})
-            await _store_answer(transaction, arrival, session.id, answer)
-        await self._ground.signals.reply_waits(self._platform)
-        return None
-
     async def _answer(self, arrival: Arrival, session_id: int, text: str) -> None:
         async with self._db.transaction() as transaction:
-            await _store_answer(transaction, arrival, session_id, text)
+            await store_answer(transaction, arrival, session_id, text)
         await self._ground.signals.reply_waits(self._platform)
 
     async def _move(self, old: Address, new: Address) -> bool:
         async with self._db.transaction() as transaction:
-            known = await standing.look_up(transaction, old)
+            known = await dossier.look_up(transaction, old)
             if known.chat_id is None and not access.chat_is_allowed(self._lists, old.chat, known):
                 return False
             if not await moves.record(transaction, self._platform, old.chat, new.chat):
@@ -251,13 +197,6 @@ def _just_before(arrival: Arrival) -> str:
     return str(int(first) - 1) if first.isdecimal() else first
 
 
-async def _store_answer(transaction: Connection, arrival: Arrival, session_id: int, text: str) -> None:
-    """Answer in the workers' place, once however often the event is delivered. What was said is not kept."""
-    message = arrival.message
-    if await inbox.add(transaction, session_id, arrival.key, message, "done") is not None:
-        await outbox.add(transaction, session_id, Reply(text, message.id, message.ticket, personal=True))
-
-
 async def _rank_for(command: Command, arrival: Arrival) -> Rank:
     """Ask the platform about a member, unless being a moderator would change nothing."""
     rank = arrival.message.speaker.rank
@@ -271,9 +210,7 @@ async def _rank_for(command: Command, arrival: Arrival) -> Rank:
 
 
 async def _stop_turn(transaction: Connection, session_id: int, message: Message) -> bool:
-    """A member may stop only a turn of their own."""
-    if message.speaker.rank < Rank.MODERATOR:
-        session = await sessions.get(transaction, session_id)
-        if not (session and session.turn and session.turn.request.speaker.id == message.speaker.id):
-            return False
+    session = await sessions.get(transaction, session_id)
+    if not (session and session.turn and session.turn.yields_to(message.speaker)):
+        return False
     return await sessions.request_stop(transaction, session_id)

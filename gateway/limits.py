@@ -21,7 +21,7 @@ class Excess:
     """What to tell the sender. `None` if they were told a moment ago."""
 
 
-class Limits:
+class RateLimits:
     def __init__(self, settings: RateLimitSettings) -> None:
         limit = settings.messages_per_minute
         self._rates = (Rate(limit, _MINUTE), Rate(limit * USERS_AT_FULL_RATE, _MINUTE)) if limit else None
@@ -44,6 +44,6 @@ class Limits:
         ):
             if not rate.admits(sender, message.sent_at, arrival.key):
                 notice = f"{who} sent me over {rate.limit} {kind} in a minute. I skip the rest, so wait a little."
-                tell = arrival.message.hangs or self._notices.admits(sender, message.sent_at, arrival.key)
+                tell = message.hangs or self._notices.admits(sender, message.sent_at, arrival.key)
                 return Excess(notice if tell else None)
         return None

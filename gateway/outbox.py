@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import replace
 from typing import TypeVar
 
@@ -12,9 +12,9 @@ import structlog
 from gateway.domain.reply import Reply
 from gateway.ground import Ground
 from gateway.leadership import Term
-from gateway.patience import once_postgres_answers, pauses
+from gateway.patience import once_postgres_answers, pauses, wait_at_most
 from gateway.platforms.port import Adapter, Delivery, NotNow, Sketching, Undeliverable
-from gateway.previews import Previews
+from gateway.previews import PreviewRelay
 from gateway.sketches import StoredSketchbook, erase_all
 from gateway.store import files, outbox, sketches
 from gateway.store.database import Connection
@@ -34,7 +34,7 @@ _QUICK = 500  # characters of any Markdown that can be laid out without holding 
 log = structlog.get_logger()
 
 
-class Sender:
+class Outbox:
     """Each session with something to deliver has a task of its own, its courier.
 
     Couriers outlive a term of leadership. Once it is over they send nothing more, but they do record what
@@ -45,7 +45,7 @@ class Sender:
         self._ground = ground
         self._adapter = adapter
         self._only_chat = only_chat
-        self._previews = Previews(ground.db, adapter)
+        self._previews = PreviewRelay(ground.db, adapter)
         self._couriers: dict[int, asyncio.Task[None]] = {}
         self._news = asyncio.Event()
         self._polls = 0
@@ -66,9 +66,7 @@ class Sender:
                 while True:
                     self._news.clear()
                     await self._poll(term)
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(POLL_SECONDS):
-                            await self._news.wait()
+                    await wait_at_most(self._news, POLL_SECONDS)
         finally:
             self._previews.drop_all()
 

@@ -6,10 +6,13 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from gateway.allowlists import lists_of
-from gateway.domain.chat import Platform
+from gateway.answers import store_answer
+from gateway.domain.chat import Rank
+from gateway.domain.platform import Platform
 from gateway.ground import Ground
+from gateway.platforms.port import Arrival
 from gateway.settings.schema import Settings
-from gateway.store import grants, pairings
+from gateway.store import bookmarks, grants, pairings, sessions
 from gateway.store.database import Connection
 from gateway.store.grants import Grant
 
@@ -30,23 +33,36 @@ async def pairing_code(ground: Ground, platforms: Iterable[Platform]) -> str | N
     return code if unpaired else None
 
 
-async def pair(transaction: Connection, settings: Settings, platform: Platform, user_id: str, code: str) -> bool:
-    """Make the user an admin, if the code is right."""
-    if await _needs_admin(transaction, settings, platform) and await pairings.redeem(
-        transaction, platform, _digest(code)
-    ):
-        await grants.put(transaction, Grant(platform, user_id, "admin"))
-        return True
-    return False
+async def pair(ground: Ground, arrival: Arrival, code: str, rank: Rank) -> str | None:
+    """Run /pair, and return its refusal if it has one. No worker could: the code must not be stored."""
+    message = arrival.message
+    address, platform = message.address, message.address.platform
+    async with ground.db.transaction() as transaction:
+        if address.shared and await pairings.withdraw(transaction, _digest(code)):
+            return "Others can see that code now, so it is void. Restart Pith, and send me the new one in private."
+        if rank is Rank.ADMIN:
+            answer = "You are an admin already."
+        elif address.shared:
+            return "/pair works only in a private chat with me."
+        elif await _redeem(transaction, ground.config.settings, platform, code):
+            await grants.put(transaction, Grant(platform, message.speaker.id, "admin"))
+            answer = "You are now an admin. Talk to me here, or add me to a group and send /allow there."
+        else:
+            return "That code is wrong, used or expired. Pith prints a new one as it starts, until it has an admin."
+        session = await sessions.ensure(transaction, address, arrival.title)
+        await bookmarks.put(transaction, {session.id: message.id})
+        await store_answer(transaction, arrival, session.id, answer)
+    await ground.signals.reply_waits(platform)
+    return None
 
 
-async def withdraw(connection: Connection, code: str) -> bool:
-    """Void a code that others have seen. False if it was no code."""
-    return await pairings.withdraw(connection, _digest(code))
+async def _redeem(transaction: Connection, settings: Settings, platform: Platform, code: str) -> bool:
+    needed = await _needs_admin(transaction, settings, platform)
+    return needed and await pairings.redeem(transaction, platform, _digest(code))
 
 
 async def _needs_admin(connection: Connection, settings: Settings, platform: Platform) -> bool:
-    if platform == "terminal" or lists_of(settings, platform).admins:
+    if lists_of(settings, platform).admins:
         return False
     return not await grants.has_admin(connection, platform)
 

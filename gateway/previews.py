@@ -20,7 +20,7 @@ _STRAGGLER_SECONDS = 5
 log = structlog.get_logger()
 
 
-class Previews:
+class PreviewRelay:
     def __init__(self, db: Database, adapter: Adapter) -> None:
         self._db = db
         self._adapter = adapter

@@ -1,8 +1,10 @@
 """Counting events by when they were sent, so that a backlog that arrives at once is not taken for a flood."""
 
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Hashable
 from datetime import datetime, timedelta
+
+from gateway.recent import Recent
 
 _MOST_SENDERS = 20_000
 
@@ -13,14 +15,12 @@ class Rate:
     def __init__(self, limit: int, period: timedelta) -> None:
         self.limit = limit
         self._period = period
-        self._latest: OrderedDict[Hashable, deque[tuple[datetime, str]]] = OrderedDict()
+        self._latest: Recent[Hashable, deque[tuple[datetime, str]]] = Recent(_MOST_SENDERS)
 
     def admits(self, sender: Hashable, sent_at: datetime, key: str) -> bool:
         """Count the event if there is room for it. Asking again about the same event counts nothing."""
         latest = self._latest.setdefault(sender, deque())
         self._latest.move_to_end(sender)
-        if len(self._latest) > _MOST_SENDERS:
-            self._latest.popitem(last=False)
         if (sent_at, key) in latest:
             return True
         # A back-fill goes chat by chat, so one user's events may come out of order.

@@ -9,10 +9,11 @@ import structlog
 from gateway.domain.command import Command
 from gateway.domain.problem import Problem
 from gateway.ground import Ground
-from gateway.inbox import Reception
+from gateway.inbox import Inbox
 from gateway.leadership import Term, lead
-from gateway.outbox import Sender
-from gateway.patience import once_postgres_answers, pauses
+from gateway.outbox import Outbox
+from gateway.patience import pauses
+from gateway.platforms.outages import until_it_answers
 from gateway.platforms.port import Adapter, NotNow, OneChat, Streaming
 
 DRAIN_SECONDS = 5.0
@@ -43,8 +44,8 @@ class _Service:
         self._url = ground.db.url
         self._adapter = adapter
         self._only_chat = adapter.only_chat if isinstance(adapter, OneChat) else None
-        self._reception = Reception(ground, adapter.platform, commands)
-        self._sender = Sender(ground, adapter, self._only_chat)
+        self._inbox = Inbox(ground, adapter.platform, commands)
+        self._outbox = Outbox(ground, adapter, self._only_chat)
         self._stopping = stopping
         self._on_ready = on_ready
         self._ready = False
@@ -56,7 +57,7 @@ class _Service:
         try:
             await _until_one_ends(self._connect_and_lead(), self._stopped_at_rest())
         finally:
-            await self._sender.close()
+            await self._outbox.close()
             await self._adapter.close()
 
     async def _stopped_at_rest(self) -> None:
@@ -64,15 +65,15 @@ class _Service:
         await self._resting.wait()
 
     async def _connect_and_lead(self) -> None:
-        waits = pauses(0.5, 60)
-        while True:
-            try:
-                await self._adapter.connect()
-                break
-            except NotNow as outage:
-                log.warning("waiting for the platform", platform=self._adapter.platform)
-                await asyncio.sleep(outage.seconds or next(waits))
+        await until_it_answers(self._connect, pauses(0.5, 60))
         await lead(self._url, f"{self._adapter.platform}:{self._only_chat or ''}", self._serve_term, self._stand_by)
+
+    async def _connect(self) -> None:
+        try:
+            await self._adapter.connect()
+        except NotNow:
+            log.warning("waiting for the platform", platform=self._adapter.platform)
+            raise
 
     def _stand_by(self) -> None:
         if self._only_chat is not None:
@@ -89,17 +90,17 @@ class _Service:
         self._resting.clear()
         try:
             await _until_one_ends(
-                self._adapter.receive(self._reception),
-                self._sender.run(term),
+                self._adapter.receive(self._inbox),
+                self._outbox.run(term),
                 self._announce_and_keep_bookmarks(),
                 self._stopping.wait(),
             )
             with suppress(TimeoutError):
                 async with asyncio.timeout(DRAIN_SECONDS):
-                    await self._sender.drain(term)
-                    await once_postgres_answers(self._reception.save_bookmarks)
+                    await self._outbox.drain(term)
+                    await self._inbox.bookmarks.save()
             # Before the lock is let go, or the next leader could send a part that is still on its way.
-            await self._sender.close()
+            await self._outbox.close()
         except asyncio.CancelledError:
             self._resting.set()
             raise
@@ -110,7 +111,7 @@ class _Service:
         self._announce()
         while True:
             await asyncio.sleep(_BOOKMARK_SECONDS)
-            await once_postgres_answers(self._reception.save_bookmarks)
+            await self._inbox.bookmarks.save()
 
 
 async def _until_one_ends(*work: Coroutine[None, None, object]) -> None:

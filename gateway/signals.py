@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from redis import RedisError
 from redis.asyncio import Redis
 
-from gateway.domain.chat import Platform
+from gateway.domain.platform import Platform
 from gateway.domain.reply import Preview
 
 _PREVIEW = TypeAdapter(Preview)

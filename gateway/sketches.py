@@ -1,10 +1,11 @@
 """Keeping the record of sketches, and deleting those that an earlier leader left in the chats."""
 
-import asyncio
 from collections.abc import Sequence
+from functools import partial
 
-from gateway.patience import once_postgres_answers, pauses
-from gateway.platforms.port import NotNow, Sketching
+from gateway.patience import patiently, pauses
+from gateway.platforms.outages import until_it_answers
+from gateway.platforms.port import Sketching
 from gateway.store import sketches
 from gateway.store.database import Database
 from gateway.store.sketches import Sketch
@@ -15,25 +16,12 @@ class StoredSketchbook:
         self._db = db
 
     async def add(self, sketch: Sketch) -> None:
-        async def write() -> None:
-            async with self._db.connect() as connection:
-                await sketches.add(connection, sketch)
-
-        await once_postgres_answers(write)
+        await patiently(self._db, lambda connection: sketches.add(connection, sketch))
 
     async def remove(self, sketch: Sketch) -> None:
-        async def write() -> None:
-            async with self._db.connect() as connection:
-                await sketches.remove(connection, sketch)
-
-        await once_postgres_answers(write)
+        await patiently(self._db, lambda connection: sketches.remove(connection, sketch))
 
 
 async def erase_all(adapter: Sketching, left: Sequence[Sketch]) -> None:
     for sketch in left:
-        for pause in pauses(0.25, 30):
-            try:
-                await adapter.erase(sketch)
-                break
-            except NotNow as outage:
-                await asyncio.sleep(outage.seconds or pause)
+        await until_it_answers(partial(adapter.erase, sketch), pauses(0.25, 30))

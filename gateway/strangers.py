@@ -16,18 +16,18 @@ class Strangers:
     def __init__(self) -> None:
         self._refusals = Rate(1, _HOUR)
         self._guesses = Rate(GUESSES_PER_HOUR, _HOUR)
-        # Telegram may hand over a supergroup's first messages before it says which group that was.
+        # A platform may hand over the first messages under a chat's new id before it says which chat that was.
         self._maybe_moved: deque[Arrival] = deque(maxlen=100)
 
     def turn_away(self, arrival: Arrival) -> str | None:
         """The refusal, if they addressed the bot and have not just had one."""
         message = arrival.message
         address, user = message.address, message.speaker.id
-        if address.platform == "telegram" and address.shared:
+        if address.shared:
             self._maybe_moved.append(arrival)
         if not message.addressed or message.event != "said":
             return None
-        if not arrival.message.hangs and not self._refusals.admits((address.chat, user), message.sent_at, arrival.key):
+        if not message.hangs and not self._refusals.admits((address.chat, user), message.sent_at, arrival.key):
             return None
         if address.shared:
             return f"I may not answer you here. An admin can /allow it: your id is {user}, this chat's {address.chat}."

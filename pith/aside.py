@@ -10,7 +10,7 @@ from gateway.domain.message import Message
 from gateway.domain.problem import Problem
 from gateway.ground import Ground
 from gateway.platforms.port import Arrival
-from gateway.store import aside, inbox, standing
+from gateway.store import aside, dossier, inbox
 from gateway.store.aside import Unanswered, Undelivered
 from gateway.store.database import Connection, Database
 from pith.printing import local, one_line, print_table
@@ -60,10 +60,10 @@ async def _check_rights(ground: Ground, connection: Connection, letter: Unanswer
     message, settings = replace(letter.message, address=letter.session.address), ground.config.settings
     if message.event == "deleted":
         return
-    known = await standing.look_up(connection, message.address, message.speaker.id)
-    # Only Discord knows who holds a role today.
-    arrival = Arrival(message, "", roles=tuple(settings.discord.allowed_roles))
-    rank = access.judge(allowlists.lists_of(settings, message.address.platform), arrival, known).rank
+    known = await dossier.look_up(connection, message.address, message.speaker.id)
+    lists = allowlists.lists_of(settings, message.address.platform)
+    # Only the platform knows who holds a role today.
+    rank = access.judge(lists, Arrival(message, "", roles=allowlists.roles_in(lists)), known).rank
     if rank is Rank.STRANGER or rank < message.speaker.rank == Rank.ADMIN:
         raise Problem(f"The sender of {letter.id} has lost their rights since, so nothing has changed. Drop it first.")
 

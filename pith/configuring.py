@@ -11,6 +11,7 @@ from typing import get_args
 
 from pydantic import JsonValue
 
+from gateway.domain.platform import TOKEN_VARIABLES
 from gateway.domain.problem import Problem
 from gateway.settings import editing, files
 from gateway.settings.masking import MASK, masked
@@ -94,7 +95,7 @@ def _is_secret(key: str) -> bool:
 
 def _warn_if_unused(name: str) -> None:
     keys = [f"{provider.upper()}_API_KEY" for provider in get_args(Provider) if provider.isalpha()]
-    usual = [*keys, "TELEGRAM_BOT_TOKEN", "DISCORD_BOT_TOKEN", "DATABASE_URL", "REDIS_URL"]
+    usual = [*keys, *TOKEN_VARIABLES, "DATABASE_URL", "REDIS_URL"]
     if name in os.environ:
         print(f"The environment sets {name} too, and wins until you unset it.", file=sys.stderr)
     elif name not in usual:

@@ -14,6 +14,7 @@ from gateway.domain.command import Command
 from gateway.domain.problem import Problem
 from gateway.ground import Ground
 from gateway.pairing import pairing_code
+from gateway.platforms import bots
 from gateway.platforms.port import Adapter
 from gateway.queues import Role
 from gateway.service import serve
@@ -37,18 +38,8 @@ def commands() -> list[Command]:
     return [*dispatch.table(), PAIR]
 
 
-def configured_adapters(config: Config) -> list[Adapter]:
-    """A platform is on when its token is set. The other's library is never imported."""
-    adapters: list[Adapter] = []
-    if token := config.secrets.get("TELEGRAM_BOT_TOKEN"):
-        from gateway.platforms.telegram import TelegramAdapter
-
-        adapters.append(TelegramAdapter(config.settings.telegram, token, commands()))
-    if token := config.secrets.get("DISCORD_BOT_TOKEN"):
-        from gateway.platforms.discord import DiscordAdapter
-
-        adapters.append(DiscordAdapter(config.settings.discord, token, commands()))
-    return adapters
+def configured_adapters(config: Config) -> Sequence[Adapter]:
+    return bots.configured(config, commands())
 
 
 def run(

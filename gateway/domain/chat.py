@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
-Platform = Literal["telegram", "discord", "terminal"]
+from gateway.domain.platform import Platform
 
 
 class Rank(IntEnum):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from gateway.domain.chat import Address, Chat
+from gateway.domain.chat import Address, Chat, Rank, Speaker
 from gateway.domain.message import Message
 
 
@@ -24,6 +24,10 @@ class Turn:
     seconds: float = 0
     notes: tuple[str, ...] = ()
     """Lines to add under the reply."""
+
+    def yields_to(self, speaker: Speaker) -> bool:
+        """Whether they may stop it."""
+        return speaker.id == self.request.speaker.id or speaker.rank >= Rank.MODERATOR
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,10 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
-from gateway.domain.chat import Address, Platform
+from gateway.domain.chat import Address
 from gateway.domain.message import Attachment, Message
+from gateway.domain.platform import Platform
 from gateway.domain.reply import Preview, Reply
 from gateway.store.files import File
 from gateway.store.sketches import Sketch
@@ -30,7 +31,10 @@ class Arrival:
     message: Message
     """Its speaker has no rank yet, and its attachments are in `downloads`."""
     key: str
-    """The same whenever this event is delivered again, and different for every other event in its session."""
+    """The same whenever this event is delivered again, and different for every other event in its session.
+
+    Where the platform back-fills, a new message's key is its id.
+    """
     title: str = ""
     roles: tuple[str, ...] = ()
     moderates: Callable[[], Awaitable[bool]] | None = None
@@ -40,7 +44,22 @@ class Arrival:
     """If several of the platform's messages were joined to make it, the ids of them all, in order."""
 
 
+class Bookmarks(Protocol):
+    """For an adapter that reads the history after a gap."""
+
+    async def read(self) -> Mapping[Address, str]:
+        """For each of this platform's sessions, the id of the newest message that was accepted."""
+
+    async def back_fill_begins(self, floor: int) -> int:
+        """Record how far back it reads. Returns that, or the lower floor of one that never ended."""
+
+    async def back_fill_ended(self) -> None: ...
+
+
 class Intake(Protocol):
+    @property
+    def bookmarks(self) -> Bookmarks: ...
+
     async def accept(self, arrival: Arrival) -> str | None:
         """Check access and commit. It waits out a database outage, so on return the event may be confirmed.
 
@@ -52,14 +71,6 @@ class Intake(Protocol):
 
     def turned_away(self, arrival: Arrival) -> bool:
         """Whether its chat was not let in. It is then taken after all if `moved` soon shows the chat to be known."""
-
-    async def bookmarks(self) -> Mapping[Address, str]:
-        """For each of this platform's sessions, the id of the newest message that was accepted."""
-
-    async def back_fill_begins(self, floor: int) -> int:
-        """Record how far back it reads. Returns that, or the lower floor of one that never ended."""
-
-    async def back_fill_ended(self) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +125,26 @@ class Adapter(Protocol):
         """
 
     async def close(self) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """A line of `pith doctor`."""
+
+    subject: str
+    verdict: Literal["ok", "warning", "failed"]
+    detail: str
+    fix: str = ""
+
+
+class BotAdapter(Adapter, Protocol):
+    """The adapter of a platform in `BOTS`. It is made of that platform's settings, its token and the commands."""
+
+    async def examine(self) -> Sequence[Observation]:
+        """Who the bot is, then what the platform lets it read. It raises as `connect` does.
+
+        It changes nothing and opens no socket for events, so it is safe beside a running gateway.
+        """
 
 
 class Sketchbook(Protocol):

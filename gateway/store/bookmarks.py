@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 
-from gateway.domain.chat import Address, Platform
+from gateway.domain.chat import Address
+from gateway.domain.platform import Platform
 from gateway.store.chats import chats
 from gateway.store.database import Connection
 from gateway.store.schema import Text, metadata, owner

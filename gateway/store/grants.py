@@ -7,7 +7,7 @@ from typing import Literal
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
-from gateway.domain.chat import Platform
+from gateway.domain.platform import Platform
 from gateway.store.database import Connection
 from gateway.store.schema import Text, metadata
 

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
-from gateway.domain.chat import Platform
+from gateway.domain.platform import Platform
 from gateway.store.chats import chats
 from gateway.store.database import Connection
 from gateway.store.schema import Text, metadata

@@ -7,7 +7,8 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 from sqlalchemy.dialects.postgresql import ARRAY, distinct_on
 
-from gateway.domain.chat import Address, Platform
+from gateway.domain.chat import Address
+from gateway.domain.platform import Platform
 from gateway.domain.reply import Reply
 from gateway.store.chats import chats
 from gateway.store.database import Connection

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from gateway.domain.chat import Platform
+from gateway.domain.platform import Platform
 from gateway.store.database import Connection
 from gateway.store.schema import Instant, Text, counter, metadata
 

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
+from gateway.domain.platform import BOTS
 from gateway.store.bookmarks import bookmarks
 from gateway.store.chats import chats
 from gateway.store.database import Connection
@@ -17,13 +18,10 @@ from gateway.store.sessions import sessions
 from gateway.store.transcript import entries
 
 REDELIVERY = timedelta(days=7)
-"""Telegram delivers an update again for at most a day."""
+"""Far longer than any platform keeps an event that was not confirmed: Telegram does for a day."""
 
 _EXPIRED = -1
 """The source of a pin or a fact that has outlived the message it came from."""
-
-_DISCORD_EPOCH = 1_420_070_400
-_CLOCKS_DIFFER = timedelta(hours=1)
 
 _entry = entries.c
 
@@ -66,17 +64,17 @@ async def delete_leftovers(connection: Connection, before: datetime, most: int) 
 async def delete_receipts(connection: Connection, most: int) -> int:
     """The inbox rows that only served to recognise a redelivery, once none can come.
 
-    Discord's back-fill brings all that follows a session's bookmark, however long ago, and a bookmark may lag. So there
-    a row goes only if it arrived before the bookmarked message was sent, which that message's id tells.
+    A back-fill brings all that follows a session's bookmark, however long ago, and a bookmark may lag. So on such a
+    platform a row goes only if it stands before the row of the bookmarked message.
     """
-    mark = bookmarks.c.message_id
-    seconds = sa.cast(mark, sa.Numeric) / 2**22 / 1000 + _DISCORD_EPOCH
-    marked_at = sa.case((mark.regexp_match("^[0-9]{1,20}$"), sa.func.to_timestamp(sa.cast(seconds, sa.Double))))
+    marked = inbox.alias("marked")
+    its_row = (marked.c.session_id == bookmarks.c.session_id) & (marked.c.key == bookmarks.c.message_id)
+    back_filling = [platform for platform, bot in BOTS.items() if bot.back_fills]
     may_be_back_filled = (
         sa.select(sessions.c.id)
-        .select_from(sessions.join(chats).outerjoin(bookmarks))
-        .where(sessions.c.id == inbox.c.session_id, chats.c.platform == "discord")
-        .where((inbox.c.received_at + _CLOCKS_DIFFER < marked_at).is_not(True))
+        .select_from(sessions.join(chats).outerjoin(bookmarks).outerjoin(marked, its_row))
+        .where(sessions.c.id == inbox.c.session_id, chats.c.platform.in_(back_filling))
+        .where((inbox.c.id < marked.c.id).is_not(True))
     )
     spent = (inbox.c.state == "done") & (inbox.c.received_at < sa.func.now() - REDELIVERY)
     return await _delete(connection, inbox, spent & ~may_be_back_filled.exists(), most)

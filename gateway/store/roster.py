@@ -7,9 +7,9 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from gateway.domain.chat import Platform
 from gateway.domain.cut import COMPACTIONS
 from gateway.domain.entry import Entry
+from gateway.domain.platform import Platform
 from gateway.domain.session import Session
 from gateway.store.chats import chats
 from gateway.store.cuts import cuts

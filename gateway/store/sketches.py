@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
-from gateway.domain.chat import Address, Platform
+from gateway.domain.chat import Address
+from gateway.domain.platform import Platform
 from gateway.store.database import Connection
 from gateway.store.outbox import Parcel, outbox
 from gateway.store.schema import Stored, Text, flag, metadata, owner

@@ -5,12 +5,12 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from gateway.domain.platform import BOTS
 from gateway.domain.problem import Problem
 from gateway.settings.files import load
 from gateway.settings.schema import Config
 from gateway.store.database import Database
-from pith.checkups import models, servers, tools
-from pith.checkups.bots import PLATFORMS
+from pith.checkups import bots, models, servers, tools
 from pith.checkups.finding import Finding
 from pith.services import private_services
 from pith.wiring import on_database
@@ -33,9 +33,9 @@ def examine(home: Path) -> Generator[Finding]:
 
 
 def _bots(config: Config) -> Iterator[Finding]:
-    used = [platform for platform in PLATFORMS if platform.variable in config.secrets]
-    for platform in used:
-        yield from asyncio.run(platform.check(config.settings, config.secrets[platform.variable]))
+    used = [bot for bot in BOTS.values() if bot.variable in config.secrets]
+    for bot in used:
+        yield from asyncio.run(bots.check(bot, config.settings, config.secrets[bot.variable]))
     if not used:
         yield Finding("bots", "warning", "No token is set, so only `pith chat` reaches Pith.", "Run `pith setup`.")
 

@@ -26,9 +26,9 @@ app = App(
 
 for name, target, summary in (
     ("up", "serve:up", "Run everything: the gateway and every worker."),
-    ("gateway", "serve:gateway", "Run the Telegram and Discord adapters alone."),
+    ("gateway", "serve:gateway", "Run the platforms' adapters alone."),
     ("worker", "serve:worker", "Run worker roles alone."),
-    ("health", "serve:health", "Exit with 0 if a Pith process on this machine is live."),
+    ("health", "health:health", "Exit with 0 if a Pith process on this machine is live."),
     ("chat", "chat:chat", "Talk to Pith in the terminal."),
     ("demo", "demo:demo", "Watch a group chat swell and be compacted, with no key or network."),
     ("config", "config:app", "Show and change the settings."),
@@ -63,7 +63,7 @@ def start(*unknown: Annotated[str, Parameter(show=False)]) -> None:
         nearest = "".join(f" Did you mean `pith {name}`?" for name in get_close_matches(unknown[0], list(app), n=1))
         raise Problem(f"There is no command {unknown[0]!r}.{nearest} `pith --help` lists them.")
 
-    from pith.cli.serve import up_or_demo
+    from pith.cli.first_run import up_or_demo
 
     up_or_demo()
 

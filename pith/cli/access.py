@@ -1,14 +1,14 @@
 """`pith access`: see and change who may use the bot."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from gateway.domain.platform import BotPlatform
 from pith.cli.options import Flag
 
 app = App(name="access", help="See and change who may use the bot.")
 
-Platform = Literal["telegram", "discord"]
 # A Telegram group's id is negative.
 Subject = Annotated[str, Parameter(name="ID", allow_leading_hyphen=True, help="The id of a user or a chat.")]
 
@@ -27,7 +27,7 @@ def show() -> None:
 
 
 @app.command
-def allow(platform: Platform, subject: Subject, /, *, admin: Flag = False) -> None:
+def allow(platform: BotPlatform, subject: Subject, /, *, admin: Flag = False) -> None:
     """Let a user talk to the bot in private, or everyone in a chat. It takes effect at once.
 
     Parameters
@@ -44,7 +44,7 @@ def allow(platform: Platform, subject: Subject, /, *, admin: Flag = False) -> No
 
 
 @app.command
-def deny(platform: Platform, subject: Subject, /) -> None:
+def deny(platform: BotPlatform, subject: Subject, /) -> None:
     """Shut a user out of every chat, or a whole chat. It takes effect at once.
 
     Parameters

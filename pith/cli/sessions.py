@@ -11,7 +11,7 @@ from pith.cli.options import AsJson, Flag
 
 if TYPE_CHECKING:
     from gateway.ground import Ground
-from gateway.domain.chat import Platform
+from gateway.domain.platform import Platform
 
 app = App(name="sessions", help="List, show, export, import, compress and delete sessions.")
 

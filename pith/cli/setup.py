@@ -6,7 +6,8 @@ import sys
 def setup() -> None:
     """Ask for a model and bot tokens, try each, and save them. Run it again to change any of them."""
     from gateway.settings.files import default_home
-    from pith.cli.serve import command, up
+    from pith.cli.first_run import command
+    from pith.cli.serve import up
     from pith.dialogue import confirm
     from pith.monitoring.processes import running
     from pith.setup.interview import interview

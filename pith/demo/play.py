@@ -11,8 +11,9 @@ from rich.console import Console
 from rich.markdown import Markdown
 from rich.padding import Padding
 
-from gateway.domain.chat import Address, Platform, Speaker
+from gateway.domain.chat import Address, Speaker
 from gateway.domain.message import Invocation, Message
+from gateway.domain.platform import Platform
 from gateway.domain.reply import Preview
 from gateway.inbox import KEEPING_NOTICE
 from gateway.platforms.port import Arrival, Delivery, Intake, Send

@@ -3,7 +3,8 @@
 import re
 from typing import get_args
 
-from gateway.domain.chat import Address, Platform
+from gateway.domain.chat import Address
+from gateway.domain.platform import Platform
 from gateway.domain.problem import Problem
 from gateway.domain.session import Session
 from gateway.store import roster, sessions

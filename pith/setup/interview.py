@@ -9,12 +9,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from gateway.domain.platform import BOTS, Bot
 from gateway.settings import editing
 from gateway.settings.files import load
 from gateway.settings.models import ModelSettings, Provider
 from gateway.settings.schema import Config
-from pith.checkups import models
-from pith.checkups.bots import PLATFORMS, Platform
+from pith.checkups import bots, models
 from pith.checkups.finding import Finding
 from pith.configuring import writing
 from pith.dialogue import ask, ask_secret, choose, confirm
@@ -32,9 +32,9 @@ def interview(home: Path) -> bool:
     """True if it ends with a bot."""
     print("Pith needs a model and a bot. Enter takes what is in brackets, and Ctrl-C leaves.\n")
     _model(load(home))
-    for platform in PLATFORMS:
-        _bot(load(home), platform)
-    return any(platform.variable in load(home).secrets for platform in PLATFORMS)
+    for bot in BOTS.values():
+        _bot(load(home), bot)
+    return any(bot.variable in load(home).secrets for bot in BOTS.values())
 
 
 def _model(config: Config) -> None:
@@ -83,20 +83,20 @@ def _ask_model(last: ModelSettings, local: Ollama | None) -> ModelSettings:
     return ModelSettings.model_validate(fields)
 
 
-def _bot(config: Config, platform: Platform) -> None:
-    print(f"\n{platform.name} gives a bot's token at {platform.source}.")
+def _bot(config: Config, bot: Bot) -> None:
+    print(f"\n{bot.title} gives a bot's token at {bot.token_source}.")
     while True:
-        token = _ask_secret(config, platform.variable, f"to do without {platform.name}")
-        if not (tried := token or config.secrets.get(platform.variable)):
+        token = _ask_secret(config, bot.variable, f"to do without {bot.title}")
+        if not (tried := token or config.secrets.get(bot.variable)):
             return
-        findings = asyncio.run(platform.check(config.settings, tried))
+        findings = asyncio.run(bots.check(bot, config.settings, tried))
         if findings[0].verdict == "ok":
             while not _accepted(findings, "Check again, once that is done?"):
-                findings = asyncio.run(platform.check(config.settings, tried))
+                findings = asyncio.run(bots.check(bot, config.settings, tried))
             break
         if _accepted(findings):
             break
-    _save(config.home, {}, {platform.variable: token} if token else {})
+    _save(config.home, {}, {bot.variable: token} if token else {})
 
 
 def _ask_secret(config: Config, variable: str, when_empty: str) -> str:

@@ -7,7 +7,7 @@ import pytest
 from gateway import allowlists
 from gateway.domain.chat import Address, Preferences, Rank
 from gateway.domain.problem import Problem
-from gateway.inbox import Reception
+from gateway.inbox import Inbox
 from gateway.store import sessions
 from pith.cli.access import app
 from tests.simulators.memory_platform import (
@@ -48,7 +48,7 @@ async def run(ground, text, where=GROUP, user=ADMIN, rank=Rank.ADMIN):
 
 async def is_heard(ground, user, where=None, **fields):
     arrival = says(user, "hello", where, **fields)
-    await Reception(ground, "telegram", COMMANDS).accept(arrival)
+    await Inbox(ground, "telegram", COMMANDS).accept(arrival)
     return arrival.message.id in [message.id for message in await stored(ground)]
 
 
@@ -60,7 +60,7 @@ async def test_an_admin_opens_a_group_and_closes_it_again(ground):
 
 
 async def test_an_admin_allows_promotes_and_denies_a_user_by_id(ground):
-    await run(ground, f"/allow <@{STRANGER}>")
+    await run(ground, f"/allow {STRANGER}")
     assert await is_heard(ground, STRANGER)
     await run(ground, f"/allow Admin {STRANGER}")
     assert "already" in await run(ground, f"/allow user {STRANGER}")
@@ -75,7 +75,7 @@ async def test_an_admin_allows_promotes_and_denies_a_user_by_id(ground):
         ("/allow", private(ADMIN), ADMIN, "Add the id"),
         ("/allow admin", GROUP, ADMIN, "Add the id"),
         ("/allow admin -100", GROUP, ADMIN, "only a user"),
-        ("/allow @someone", GROUP, ADMIN, "An id is a number"),
+        ("/allow @someone", GROUP, ADMIN, "no id of a user or a chat on Telegram"),
         (f"/deny {ADMIN}", GROUP, ADMIN, "yourself"),
         (f"/deny {ADMIN}", GROUP, MEMBER, "config.yaml"),
         ("/allow 5", Address("terminal", "main"), ADMIN, "pith access"),

@@ -165,7 +165,7 @@ async def test_ready_is_not_said_until_every_shard_listens(stage, monkeypatch):
 @on_discord
 async def test_a_crash_between_a_new_sessions_bookmark_and_its_first_message_loses_nothing(stage, monkeypatch):
     with monkeypatch.context() as patched:
-        patched.setattr(intake.Reception, "_queue", lambda *_: asyncio.Future())
+        patched.setattr(intake.Inbox, "_queue", lambda *_: asyncio.Future())
         async with stage.doomed_gateway():
             stage.chat.say("first words")
             await until(lambda: rows(stage.ground, bookmarks.bookmarks.select()))

@@ -13,7 +13,7 @@ from gateway.domain.message import Attachment
 from gateway.domain.problem import Problem
 from gateway.domain.reply import Reply
 from gateway.domain.session import Turn
-from gateway.inbox import KEEPING_NOTICE, Reception
+from gateway.inbox import KEEPING_NOTICE, Inbox
 from gateway.limits import MAX_CHARACTERS
 from gateway.platforms.port import MAX_ATTACHMENT_BYTES, Download
 from gateway.store import chats, consent, files, sessions
@@ -52,7 +52,7 @@ async def ground(database_url, redis_url):
 
 @pytest.fixture
 def intake(ground):
-    return Reception(ground, "telegram", COMMANDS)
+    return Inbox(ground, "telegram", COMMANDS)
 
 
 @pytest.fixture
@@ -135,7 +135,7 @@ async def test_no_way_in_skips_the_check_and_nothing_of_a_stranger_is_stored(gro
 
 
 async def test_empty_allowlists_admit_no_one(new_ground):
-    intake = Reception(new_ground, "telegram", COMMANDS)
+    intake = Inbox(new_ground, "telegram", COMMANDS)
     assert await intake.accept(says(ADMIN, "hello"))
     assert await intake.accept(says(ADMIN, "/allow", GROUP))
     assert await dump(new_ground) == ""
@@ -152,7 +152,7 @@ async def test_a_stranger_is_told_their_id_once(intake):
 async def test_a_role_lets_its_holder_ask_but_opens_no_channel(database_url, redis_url):
     channel = Address("discord", "500", shared=True)
     async with ground_with(database_url, redis_url, discord={"allowed_roles": [42]}) as ground:
-        intake = Reception(ground, "discord", COMMANDS)
+        intake = Inbox(ground, "discord", COMMANDS)
         await intake.accept(says(MEMBER, "a question", channel, roles=("41", "42")))
         await intake.accept(says(MEMBER, "chatter", channel, roles=("42",), addressed=False))
         for _ in range(2):  # Each slash command hangs until it is answered.
@@ -163,7 +163,7 @@ async def test_a_role_lets_its_holder_ask_but_opens_no_channel(database_url, red
 async def test_a_redelivered_message_is_stored_and_downloaded_once(ground, intake):
     arrival = says(FRIEND, "read this", downloads=(file(),))
     await intake.accept(arrival)
-    after_restart = Reception(ground, "telegram", COMMANDS)
+    after_restart = Inbox(ground, "telegram", COMMANDS)
     await after_restart.accept(replace(arrival, downloads=(file(fetch=never),)))
     assert await texts(ground) == ["read this"]
     assert jobs(ground) == [("pith.hygiene", (await session_at(ground, private(FRIEND))).id)]
@@ -234,7 +234,7 @@ async def test_a_chat_chooses_what_becomes_of_unaddressed_messages(ground, intak
 async def test_a_group_is_told_once_that_its_messages_are_kept(ground, intake):
     await intake.accept(says(FRIEND, "in private"))
     await intake.accept(says(MEMBER, "first", GROUP, addressed=False))
-    await Reception(ground, "telegram", COMMANDS).accept(says(MEMBER, "in a topic", replace(GROUP, thread="7")))
+    await Inbox(ground, "telegram", COMMANDS).accept(says(MEMBER, "in a topic", replace(GROUP, thread="7")))
     assert await unsent(ground) == [Reply(KEEPING_NOTICE)]
 
 
@@ -295,7 +295,7 @@ async def test_a_backlog_sent_slowly_is_no_flood_however_fast_it_arrives(ground,
 
 async def test_a_crowd_cannot_exceed_its_chats_rate(database_url, redis_url):
     async with ground_with(database_url, redis_url, telegram=LISTS, rate_limit={"messages_per_minute": 2}) as ground:
-        intake = Reception(ground, "telegram", COMMANDS)
+        intake = Inbox(ground, "telegram", COMMANDS)
         for user in range(100, 115):
             await intake.accept(says(str(user), "hello", GROUP, at=NOON))
         assert len(await stored(ground)) == 10
@@ -346,13 +346,13 @@ async def test_an_attachment_that_is_not_downloaded_says_why(ground, intake, mon
 
 async def test_a_bookmark_follows_the_chats_history_and_is_there_from_the_first_message(ground, intake):
     await intake.accept(first := says(MEMBER, "one", GROUP))
-    after_a_crash = await Reception(ground, "telegram", COMMANDS).bookmarks()
+    after_a_crash = await Inbox(ground, "telegram", COMMANDS).bookmarks.read()
     assert after_a_crash == {GROUP: str(int(first.message.id) - 1)}  # It is written before the message is.
     await choose(ground, GROUP, keep_unaddressed=False)
     await intake.accept(second := says(MEMBER, "not kept", GROUP, addressed=False))
     await intake.accept(says(MEMBER, "/context", GROUP, ticket="slash"))
     await intake.accept(says(MEMBER, "one!", GROUP, event="edited"))
-    assert await intake.bookmarks() == {GROUP: second.message.id}
+    assert await intake.bookmarks.read() == {GROUP: second.message.id}
 
 
 @pytest.mark.parametrize("allowed_by", ["settings", "grant"])
@@ -393,7 +393,7 @@ async def test_the_move_of_a_strangers_group_is_not_stored(ground, intake):
 
 
 async def test_the_first_admin_pairs_with_a_code_that_works_once_and_is_never_stored(new_ground):
-    intake = Reception(new_ground, "telegram", COMMANDS)
+    intake = Inbox(new_ground, "telegram", COMMANDS)
     code = await pairing.pairing_code(new_ground, ["telegram"])
     typed = code.lower().replace("-", " ")
     assert code not in await dump(new_ground)
@@ -412,7 +412,7 @@ async def test_the_first_admin_pairs_with_a_code_that_works_once_and_is_never_st
 
 @pytest.mark.parametrize("spoilt_by", ["age", "guesses", "a group", "an admin from the command line"])
 async def test_a_spoilt_code_makes_no_admin(new_ground, monkeypatch, spoilt_by):
-    intake = Reception(new_ground, "telegram", COMMANDS)
+    intake = Inbox(new_ground, "telegram", COMMANDS)
     monkeypatch.setattr(pairing, "GUESSES", 3)
     if spoilt_by == "age":
         monkeypatch.setattr(pairing, "LIFETIME", timedelta(0))
@@ -428,7 +428,7 @@ async def test_a_spoilt_code_makes_no_admin(new_ground, monkeypatch, spoilt_by):
 
 
 async def test_one_guesser_cannot_spoil_the_code(new_ground, monkeypatch):
-    intake = Reception(new_ground, "telegram", COMMANDS)
+    intake = Inbox(new_ground, "telegram", COMMANDS)
     monkeypatch.setattr(pairing, "GUESSES", 10)
     code = await pairing.pairing_code(new_ground, ["telegram"])
     for guess in [*range(20), code]:
@@ -447,3 +447,13 @@ async def test_grants_and_denials_take_effect_at_once_and_outweigh_the_lists(gro
     await allowlists.deny(ground, "telegram", GROUP.chat)
     await intake.accept(says(MEMBER, "in a denied group", GROUP))
     assert await texts(ground) == [f"{STRANGER} in private"]
+
+
+async def test_an_id_is_read_as_its_platform_writes_it(new_ground):
+    assert await allowlists.allow(new_ground, "discord", "<@!7>", admin=True) == "7 is now an admin."
+    assert await allowlists.allow(new_ground, "discord", "<#8>") == "8 is now allowed."
+    for platform, chat in (("discord", "<#9>"), ("telegram", "-9")):
+        with pytest.raises(Problem, match="9 is a chat"):
+            await allowlists.allow(new_ground, platform, chat, admin=True)
+    with pytest.raises(Problem, match="no id of a user or a chat on Discord"):
+        await allowlists.deny(new_ground, "discord", "-9")

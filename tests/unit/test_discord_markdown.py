@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from gateway.domain.chat import Address
 from gateway.domain.reply import Preview, Reply
-from gateway.platforms.discord.layout import lay_out, sketch
-from gateway.platforms.discord.splitting import length
+from gateway.platforms.discord.layout import lay_out, preview_text
+from gateway.platforms.units import width
 from tests.simulators.discord import Shown
 
 
@@ -98,7 +98,7 @@ markdown = st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join)
 def test_whatever_is_written_fits_and_keeps_its_words(text):
     parts = lay_out(Reply(text), None)
 
-    assert all(part.text.strip() and length(part.text) <= 2000 and Shown(0, part.text).finished for part in parts)
+    assert all(part.text.strip() and width(part.text) <= 2000 and Shown(0, part.text).finished for part in parts)
     if not any(part.file for part in parts):
         assert sum(part.text.count("語") for part in parts) >= text.count("語")
         assert all(len(re.findall("```", part.text)) % 2 == 0 for part in parts)
@@ -106,7 +106,7 @@ def test_whatever_is_written_fits_and_keeps_its_words(text):
 
 @given(markdown, markdown)
 def test_a_preview_fits_one_message_and_is_known_for_one(text, activity):
-    shown = sketch(Preview(Address("discord", "1"), 1, 1, "", text, activity))
+    shown = preview_text(Preview(Address("discord", "1"), 1, 1, "", text, activity))
 
-    assert length(shown) <= 2000
+    assert width(shown) <= 2000
     assert not Shown(0, shown).finished

@@ -3,6 +3,7 @@
 from gateway import allowlists
 from gateway.domain.chat import Rank
 from gateway.domain.command import Command
+from gateway.domain.platform import BOTS
 from gateway.domain.problem import Problem
 from workers.commands.handler import Call, Instant
 
@@ -10,8 +11,8 @@ from workers.commands.handler import Call, Instant
 def subject_of(call: Call) -> tuple[str, bool]:
     """The id that a command names, this chat's if it names none, and whether it says "admin"."""
     address = call.session.address
-    if address.platform == "terminal":
-        raise Problem("The terminal is open to whoever runs it. For Telegram and Discord, use `pith access`.")
+    if address.platform not in BOTS:
+        raise Problem("The terminal is open to whoever runs it. For a bot, use `pith access`.")
     words = call.argument.lower().split()
     kind = words.pop(0) if words and words[0] in ("admin", "user", "chat") else ""
     subject = " ".join(words)

@@ -1,6 +1,5 @@
 """/stop: end the running turn at once."""
 
-from gateway.domain.chat import Rank
 from gateway.domain.command import Command
 from gateway.domain.problem import Problem
 from gateway.store import sessions
@@ -9,7 +8,7 @@ from workers.commands.handler import Call, Instant
 
 async def stop(call: Call) -> str | None:
     turn = call.session.turn
-    if turn and turn.request.speaker.id != call.speaker.id and call.speaker.rank < Rank.MODERATOR:
+    if turn and not turn.yields_to(call.speaker):
         raise Problem("Only whoever asked, or a moderator, can stop that.")
     async with call.runtime.db.connect() as connection:
         if not turn or not await sessions.request_stop(connection, call.session.id):

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -13,11 +12,12 @@ import structlog
 from discord.utils import time_snowflake
 
 from gateway.domain.chat import Address
+from gateway.patience import wait_at_most
 from gateway.platforms.discord import wire
 from gateway.platforms.discord.directory import Directory, Place
 from gateway.platforms.discord.rest import PAGE, Refused, Rest
 from gateway.platforms.discord.shards import back_off
-from gateway.platforms.port import NotNow
+from gateway.platforms.outages import until_it_answers
 from gateway.settings.platforms import DiscordSettings
 
 log = structlog.get_logger()
@@ -34,15 +34,11 @@ _WITHOUT_MESSAGES = (4, 15, 16)  # Categories, forums and media channels.
 
 async def persist(call: Callable[[], Awaitable[T]]) -> T | None:
     """Wait out any outage. `None` if Discord refuses, as it does for what is gone or hidden from the bot."""
-    for failures in count(1):
-        try:
-            return await call()
-        except NotNow as outage:
-            await asyncio.sleep(outage.seconds or back_off(failures))
-        except Refused as refusal:
-            log.info("discord.unreadable", reason=str(refusal))
-            break
-    return None
+    try:
+        return await until_it_answers(call, map(back_off, count(1)))
+    except Refused as refusal:
+        log.info("discord.unreadable", reason=str(refusal))
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,9 +101,7 @@ class Gap:
         awaited = None
         while self._awaited and awaited != len(self._awaited):  # For as long as they keep coming.
             awaited = len(self._awaited)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_GUILD_WAIT_SECONDS):
-                    await self._described.wait()
+            await wait_at_most(self._described, _GUILD_WAIT_SECONDS)
         self._sweeping = True
         async for place in self._candidates(plan):
             if place.id not in self._read:

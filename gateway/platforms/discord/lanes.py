@@ -3,10 +3,11 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Generic, TypeVar
 
 import structlog
+
+from gateway.patience import wait_at_most
 
 log = structlog.get_logger()
 T = TypeVar("T")
@@ -22,9 +23,7 @@ class Lane(Generic[T]):
         """What comes next, if it comes in time. It stays in the lane."""
         if not self.waiting:
             self.grown.clear()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await self.grown.wait()
+            await wait_at_most(self.grown, seconds)
         return self.waiting[0] if self.waiting else None
 
 

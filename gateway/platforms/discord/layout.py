@@ -41,7 +41,7 @@ def lay_out(reply: Reply, file: File | None) -> list[Part]:
     return parts
 
 
-def sketch(preview: Preview) -> str:
+def preview_text(preview: Preview) -> str:
     """The start of the reply, over one quiet line that keeps moving when the message is full."""
     progress = f"{len(preview.text):,} characters so far" if len(preview.text) > _OPENING else ""
     status = escape(" ".join(preview.activity.split())[:100]) or progress

@@ -1,7 +1,6 @@
 """Rewrite CommonMark in Discord's dialect, which has no tables, rules, images, deep headings or nested quotes."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +8,7 @@ from functools import cache
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
+from rich.cells import cell_len
 
 TABLE_WIDTH = 64
 """A wider table would wrap in a code block, so it becomes a list."""
@@ -170,7 +170,7 @@ def _table(table: Node, source: _Source) -> Block:
     if _letters(written) > sum(_letters(cell.children[0].content) for row in rows for cell in row):
         return _code(written)  # A row has more cells than the head, and the parser has dropped them.
     cells = [[_plain(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     if sum(widths) + 2 * (len(widths) - 1) <= TABLE_WIDTH and not any(map(_target, _spans(table))):
         right = [cell.attrs.get("style") == "text-align:right" for cell in rows[0]]
         cells.insert(1, ["─" * width for width in widths])
@@ -192,10 +192,6 @@ def _letters(text: str) -> int:
     return sum(map(str.isalnum, text))
 
 
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in text)
-
-
 def _padded(text: str, width: int, right: bool) -> str:
-    padding = " " * (width - _width(text))
+    padding = " " * (width - cell_len(text))
     return padding + text if right else text + padding

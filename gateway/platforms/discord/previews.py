@@ -11,11 +11,12 @@ import structlog
 from gateway.domain.chat import Address
 from gateway.domain.reply import Preview
 from gateway.platforms.discord.directory import Place
-from gateway.platforms.discord.layout import sketch
+from gateway.platforms.discord.layout import preview_text
 from gateway.platforms.discord.rest import Json, Refused, Rest
+from gateway.platforms.outages import until_it_answers
 from gateway.platforms.pacing import Budget, Pace
 from gateway.platforms.port import Delivery, NotNow, Sketchbook
-from gateway.platforms.recent import Recent
+from gateway.recent import Recent
 from gateway.store.sketches import Sketch
 
 log = structlog.get_logger()
@@ -61,7 +62,7 @@ class _Draft:
     ended: bool = False
 
 
-class Previews:
+class DiscordPreviews:
     def __init__(self, rest: Rest) -> None:
         self._rest = rest
         self.book: Sketchbook | None = None
@@ -138,7 +139,7 @@ class Previews:
         preview = draft.latest
         has_news = preview != draft.painted and (preview.text.strip() or preview.activity or draft.message)
         if has_news and time.monotonic() - draft.began >= QUIET_SECONDS and self._budget.take(channel, WRITES):
-            text = await asyncio.to_thread(sketch, preview)
+            text = await asyncio.to_thread(preview_text, preview)
             async with draft.busy:
                 if draft.ended:
                     return
@@ -168,14 +169,14 @@ class Previews:
             await self.book.add(draft.message)
 
     async def _remove(self, channel: int, draft: _Draft) -> None:
-        for pause in (0.5, 2, 10, 20, 20):
-            try:
-                if draft.unsure:
-                    with suppress(Refused):
-                        await self._create(channel, draft, sketch(replace(draft.latest, text="")))
-                if draft.message:
-                    await self.erase(draft.message)
-                return
-            except NotNow as outage:
-                await asyncio.sleep(outage.seconds or pause)
-        log.warning("discord.preview_left", channel=channel)
+        async def remove() -> None:
+            if draft.unsure:
+                with suppress(Refused):
+                    await self._create(channel, draft, preview_text(replace(draft.latest, text="")))
+            if draft.message:
+                await self.erase(draft.message)
+
+        try:
+            await until_it_answers(remove, (0.5, 2, 10, 20))
+        except NotNow:
+            log.warning("discord.preview_left", channel=channel)

@@ -22,7 +22,7 @@ from gateway.platforms.discord.rest import Refused, Rest
 from gateway.platforms.discord.sending import Sender
 from gateway.platforms.discord.shards import Listeners, Shards
 from gateway.platforms.port import Arrival, Intake, NotNow
-from gateway.platforms.recent import Recent
+from gateway.recent import Recent
 from gateway.settings.platforms import DiscordSettings
 
 log = structlog.get_logger()
@@ -125,8 +125,8 @@ class Receiver:
 
     def _begin_gap(self, guilds: Sequence[int]) -> None:
         async def plan() -> Plan:
-            made = Plan.make(await self._intake.bookmarks(), self._settings, self._first_start, datetime.now(UTC))
-            return replace(made, floor=await self._intake.back_fill_begins(made.floor))
+            made = Plan.make(await self._intake.bookmarks.read(), self._settings, self._first_start, datetime.now(UTC))
+            return replace(made, floor=await self._intake.bookmarks.back_fill_begins(made.floor))
 
         self._directory.expect(guilds)
         self._gap = Gap(self._rest, self._directory, self._me, self._tasks.create_task(plan()), guilds)
@@ -139,7 +139,7 @@ class Receiver:
             self._add(place.id, place.guild, place)
         await self._lanes.flush()
         if gap is self._gap:
-            await self._intake.back_fill_ended()
+            await self._intake.bookmarks.back_fill_ended()
 
     def _on_guild(self, guild: wire.Guild) -> None:
         returning = guild.id in self._directory.servers

@@ -81,11 +81,11 @@ class Rest(HTTPClient):
             self._global_over.set()
             raise
 
-    async def log_in(self, token: str) -> tuple[wire.User, int]:
-        """The bot's user, and the id of its application."""
+    async def log_in(self, token: str) -> tuple[wire.User, wire.Application]:
         me = _read(wire.User, await self.static_login(token))
-        self._application = _read(wire.Thing, await self.application_info()).id
-        return me, self._application
+        application = _read(wire.Application, await self.application_info())
+        self._application = application.id
+        return me, application
 
     async def publish(self, definitions: Sequence[Json]) -> list[int]:
         """Replace the slash commands. One that was there before keeps its id."""

@@ -14,10 +14,10 @@ from gateway.platforms.discord import slash, wire
 from gateway.platforms.discord.directory import Place
 from gateway.platforms.discord.layout import Part, lay_out
 from gateway.platforms.discord.markdown import escape
-from gateway.platforms.discord.previews import Previews, reference
+from gateway.platforms.discord.previews import DiscordPreviews, reference
 from gateway.platforms.discord.rest import Json, Refused, Rest
 from gateway.platforms.port import Arrival, Delivery, NotNow, Send, Undeliverable
-from gateway.platforms.recent import Recent
+from gateway.recent import Recent
 
 log = structlog.get_logger()
 
@@ -37,7 +37,7 @@ def _body(part: Part) -> Json:
 class Sender:
     def __init__(self, rest: Rest) -> None:
         self._rest = rest
-        self.previews = Previews(rest)
+        self.previews = DiscordPreviews(rest)
         self._responses: Recent[str, str | None] = Recent(2000)
         """For each interaction's token, the delivery that has taken the place of its "thinking…"."""
 

@@ -5,6 +5,7 @@ dials Discord's own address whatever `api_url` says, and counts no IDENTIFY, a t
 """
 
 import asyncio
+import itertools
 import random
 import time
 from collections.abc import Callable, Mapping
@@ -20,7 +21,7 @@ from yarl import URL
 from gateway.domain.problem import Problem
 from gateway.platforms.discord import wire
 from gateway.platforms.discord.rest import Refused, Rest
-from gateway.platforms.port import NotNow
+from gateway.platforms.outages import until_it_answers
 
 log = structlog.get_logger()
 
@@ -90,16 +91,11 @@ class Shards:
                 raise problems.exceptions[0] from None
 
     async def _entrance(self) -> wire.Entrance:
-        failures = 0
-        while True:
-            try:
-                return await self._rest.entrance()
-            except Refused as refusal:
-                reason = f"Discord will not say where its gateway is: {refusal}."
-                raise Problem(WRONG_TOKEN if refusal.status == 401 else reason) from None
-            except NotNow as outage:
-                failures += 1
-                await asyncio.sleep(outage.seconds or back_off(failures))
+        try:
+            return await until_it_answers(self._rest.entrance, map(back_off, itertools.count(1)))
+        except Refused as refusal:
+            reason = f"Discord will not say where its gateway is: {refusal}."
+            raise Problem(WRONG_TOKEN if refusal.status == 401 else reason) from None
 
     async def _keep(self, shard: int, count: int) -> NoReturn:
         client = discord.Client(intents=INTENTS, max_messages=None, shard_count=count if count > 1 else None)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import regex
 
 from gateway.platforms.discord.markdown import Block
+from gateway.platforms.units import width
 
 LIMIT = 2000
 
@@ -13,11 +14,6 @@ _WORTH_FILLING = 400
 _BREAKS = tuple(map(re.compile, (r"\n", r"(?<=[.!?;:]) |(?<=[。！？；])", r" ")))
 _SPAN = re.compile(r"\\.|``.+?``|`[^`]+`|\[[^\[\]]+\]\([^)\s]+\)|\*\*.+?\*\*|\*[^*\s][^*]*\*|~~.+?~~")
 _CHARACTER = regex.compile(r"\\?\X")
-
-
-def length(text: str) -> int:
-    """In UTF-16 units, which is never less than Discord counts."""
-    return len(text.encode("utf-16-le")) // 2
 
 
 def split(blocks: Iterable[Block], limit: int = LIMIT) -> list[str]:
@@ -30,8 +26,8 @@ def split(blocks: Iterable[Block], limit: int = LIMIT) -> list[str]:
         rest = block.text
         while rest:
             joint = ("\n" if block.tight else "\n\n") if current else ""
-            room = capacity - length(current + joint)
-            size = length(rest[: limit + 1])
+            room = capacity - width(current + joint)
+            size = width(rest[: limit + 1])
             if current and size > room and (size <= capacity or room < _WORTH_FILLING):
                 messages.append(current)
                 current = ""

@@ -197,6 +197,11 @@ class Interaction(Payload):
     """The message whose button was pressed."""
 
 
+class Application(Payload):
+    id: int
+    flags: int | None = None
+
+
 class StartLimit(Payload):
     total: int = 1000
     remaining: int = 1000

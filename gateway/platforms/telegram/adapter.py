@@ -5,20 +5,21 @@ import re
 from collections.abc import Sequence
 
 import structlog
+from telegram import User
 from telegram.error import InvalidToken, RetryAfter, TelegramError
 
-from gateway.domain.chat import Platform
 from gateway.domain.command import Command
+from gateway.domain.platform import Platform
 from gateway.domain.problem import Problem
 from gateway.domain.reply import Preview
-from gateway.platforms.port import Delivery, Intake, NotNow, Send, Sketchbook
+from gateway.platforms.port import Delivery, Intake, NotNow, Observation, Send, Sketchbook
 from gateway.platforms.telegram.arrivals import Reader
 from gateway.platforms.telegram.content import Identity
 from gateway.platforms.telegram.lanes import Lanes
-from gateway.platforms.telegram.limits import Limits
 from gateway.platforms.telegram.lookups import Lookups
+from gateway.platforms.telegram.pacing import Pacing
 from gateway.platforms.telegram.polling import HOLD_SECONDS, poll
-from gateway.platforms.telegram.previews import Previews
+from gateway.platforms.telegram.previews import TelegramPreviews
 from gateway.platforms.telegram.reception import Reception
 from gateway.platforms.telegram.replies import Replies
 from gateway.platforms.telegram.transport import Client, wait_asked
@@ -30,6 +31,13 @@ log = structlog.get_logger()
 _TOKEN = re.compile(r"\d+:[\w-]+", re.ASCII)
 _WRONG_TOKEN = "Telegram does not accept TELEGRAM_BOT_TOKEN; copy it again from @BotFather."
 _MENU_ENTRIES = 100
+_PRIVACY_OFF = Observation("privacy mode", "ok", "Off, so the bot follows the conversation in groups.")
+_PRIVACY_ON = Observation(
+    "privacy mode",
+    "warning",
+    "On, so in groups the bot misses mentions and the conversation.",
+    "Send /setprivacy to @BotFather, pick Disable, and add the bot to each group again. Or make it an admin.",
+)
 
 
 class TelegramAdapter:
@@ -40,21 +48,29 @@ class TelegramAdapter:
         self._token = token.strip()
         self._commands = commands
         self._bot = Client(settings.api_url, self._token)
-        limits = Limits()
-        self._previews = Previews(self._bot, limits)
-        self._replies = Replies(self._bot, limits, self._previews)
+        pacing = Pacing()
+        self._previews = TelegramPreviews(self._bot, pacing)
+        self._replies = Replies(self._bot, pacing, self._previews)
 
-    async def connect(self) -> None:
+    async def examine(self) -> Sequence[Observation]:
+        me = await self._log_in()
+        who = Observation(self.platform, "ok", f"@{me.username}, at https://t.me/{me.username}")
+        return [who, _PRIVACY_OFF if me.can_read_all_group_messages else _PRIVACY_ON]
+
+    async def _log_in(self) -> User:
         if not _TOKEN.fullmatch(self._token):
             raise Problem("TELEGRAM_BOT_TOKEN should look like 123456789:AAF…, as @BotFather gives it.")
         try:
-            me = await self._bot.get_me()
+            return await self._bot.get_me()
         except InvalidToken:
             raise Problem(_WRONG_TOKEN) from None
         except RetryAfter as error:
             raise NotNow(wait_asked(error)) from None
         except TelegramError as error:
             raise NotNow from error
+
+    async def connect(self) -> None:
+        me = await self._log_in()
         if not me.can_read_all_group_messages:
             log.info("Telegram's privacy mode is on: in groups, the bot sees mentions only as an administrator")
         menu = [(command.name, command.description) for command in self._commands if command.listed]

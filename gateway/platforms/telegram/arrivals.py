@@ -12,8 +12,8 @@ from gateway.domain.text import storable
 from gateway.platforms.port import Arrival, Download
 from gateway.platforms.telegram.content import Identity, attached, words
 from gateway.platforms.telegram.lookups import Lookups
-from gateway.platforms.telegram.units import MESSAGE_UNITS, width
-from gateway.platforms.telegram.wire import Chat, Post, Press, Stop, Update, User
+from gateway.platforms.telegram.wire import MESSAGE_UNITS, Chat, Post, Press, Stop, Update, User
+from gateway.platforms.units import width
 
 _FOR_A_BOT = re.compile(r"(/\w+)@(\w+)")
 # The `from` of what is sent in a chat's name. Everyone shares them, and two are marked as bots.

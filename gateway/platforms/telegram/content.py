@@ -8,8 +8,8 @@ from pydantic import JsonValue
 from gateway.attachments import described
 from gateway.domain.message import Attachment
 from gateway.domain.text import storable
-from gateway.platforms.telegram.units import Units
 from gateway.platforms.telegram.wire import Entity, Media, Post
+from gateway.platforms.units import Units
 
 _UNREADABLE = ("animation", "video", "video_note", "story", "paid_media", "game", "invoice", "checklist", "giveaway")
 

@@ -1,7 +1,6 @@
 """Each chat's updates in order and different chats side by side, with albums and cut pastes put together."""
 
 import asyncio
-import contextlib
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +8,9 @@ from dataclasses import dataclass, field
 import structlog
 from pydantic import ValidationError
 
-from gateway.platforms.telegram.units import MESSAGE_UNITS, width
-from gateway.platforms.telegram.wire import Post, Update
+from gateway.patience import wait_at_most
+from gateway.platforms.telegram.wire import MESSAGE_UNITS, Post, Update
+from gateway.platforms.units import width
 
 log = structlog.get_logger()
 
@@ -64,9 +64,7 @@ class Lanes:
             while (last := pieces[-1][0].said) and _unfinished(last, len(pieces)):
                 if not lane.waiting:
                     lane.grew.clear()
-                    with contextlib.suppress(TimeoutError):
-                        async with asyncio.timeout(self._hold):
-                            await lane.grew.wait()
+                    await wait_at_most(lane.grew, self._hold)
                 # Others may have spoken between the pieces. If they have and no piece follows, they do not wait.
                 following = next((item for item in lane.waiting if _same_sender(last, item[0].said)), None)
                 if following is None or not _continues(last, following[0].said):

@@ -5,11 +5,13 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import regex
 from telegramify_markdown import MessageEntity
 
 from gateway.domain.text import storable
 from gateway.platforms.telegram.markdown import convert
-from gateway.platforms.telegram.units import MESSAGE_UNITS, Units, width
+from gateway.platforms.telegram.wire import MESSAGE_UNITS
+from gateway.platforms.units import Units, width
 
 MAX_ENTITIES = 100
 """Telegram ignores any more, and with them a link's target."""
@@ -18,13 +20,8 @@ MAX_ENTITIES = 100
 _LIVE = re.compile(r"(?<![A-Za-z0-9_])@[A-Za-z0-9_]{2,}|(?<![A-Za-z0-9])(?:tg|ton|tonsite)://[^\s@]*", re.IGNORECASE)
 _INERT = ("code", "pre", "text_link")
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
-# One character as a reader sees it: a flag, or a base with its accents, skin tone and joined emoji.
-# An "@" stays with what precedes it, or half an e-mail address would become a mention.
-_GLYPH = re.compile(
-    "(?:[\U0001f1e6-\U0001f1ff]{2}|.)"
-    "(?:[@\u0300-\u036f\u20e3\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]|\u200d.?){0,16}",
-    re.DOTALL,
-)
+# One character as a reader sees it. An "@" stays with what precedes it, or half an e-mail address would be a mention.
+_GLYPH = regex.compile(r"\X@{0,16}")
 
 
 @dataclass(frozen=True, slots=True)

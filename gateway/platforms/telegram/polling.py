@@ -10,6 +10,7 @@ import structlog
 from pydantic import ValidationError
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 
+from gateway.patience import pauses
 from gateway.platforms.telegram.lanes import Lanes
 from gateway.platforms.telegram.transport import Client, wait_asked
 from gateway.platforms.telegram.wire import UPDATE_KINDS, Numbered
@@ -58,7 +59,7 @@ async def poll(bot: Client, lanes: Lanes, on_jam: Callable[[], None]) -> None:
 
 async def persist(call: Callable[..., Awaitable[T]], *arguments: object) -> T:
     """Call until Telegram answers, and say once what stands in the way."""
-    pause, said = 0.1, ""
+    waits, said = pauses(0.1, 10), ""
     while True:
         try:
             return await call(*arguments)
@@ -71,5 +72,4 @@ async def persist(call: Callable[..., Awaitable[T]], *arguments: object) -> T:
             trouble = CONFLICT if conflict else f"Telegram cannot be reached ({error.message}). Trying again."
             if trouble != said:
                 log.warning(said := trouble)
-            await asyncio.sleep(3 if conflict else pause)
-            pause = min(2 * pause, 10)
+            await asyncio.sleep(3 if conflict else next(waits))

@@ -15,12 +15,14 @@ from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, Re
 
 from gateway.domain.chat import Address
 from gateway.domain.reply import Preview
+from gateway.patience import wait_at_most
+from gateway.platforms.outages import until_it_answers
 from gateway.platforms.port import NotNow, Sketchbook
-from gateway.platforms.recent import Recent
 from gateway.platforms.telegram.calls import Place
-from gateway.platforms.telegram.limits import Limits
+from gateway.platforms.telegram.pacing import Pacing
 from gateway.platforms.telegram.pages import pages
 from gateway.platforms.telegram.transport import wait_asked
+from gateway.recent import Recent
 from gateway.store.sketches import Sketch
 
 log = structlog.get_logger()
@@ -50,10 +52,10 @@ class _Turn:
     """False while a call that writes the message may yet land, which would overwrite the reply."""
 
 
-class Previews:
-    def __init__(self, bot: Bot, limits: Limits) -> None:
+class TelegramPreviews:
+    def __init__(self, bot: Bot, pacing: Pacing) -> None:
         self._bot = bot
-        self._limits = limits
+        self._pacing = pacing
         self.book: Sketchbook | None = None
         self._turns: dict[tuple[int, int | None], _Turn] = {}
         self._replied_at: Recent[int, float] = Recent(10_000)
@@ -115,12 +117,10 @@ class Previews:
             try:
                 await self._step(turn, quiet=time.monotonic() < quiet_until)
             except RetryAfter as error:
-                self._limits.pause(address, wait_asked(error))
+                self._pacing.pause(address, wait_asked(error))
             except TelegramError as error:
                 log.debug("A Telegram preview was lost", cause=error.message)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(max(_TICK_SECONDS, quiet_until - time.monotonic())):
-                    await turn.ended.wait()
+            await wait_at_most(turn.ended, max(_TICK_SECONDS, quiet_until - time.monotonic()))
         if not turn.ended.is_set():
             self.end(turn.preview.session_id, turn.preview.turn)
         if turn.sketch:
@@ -135,10 +135,10 @@ class Previews:
         due = state != turn.shown or (drafted and now > turn.shown_at + _DRAFT_REFRESH_SECONDS)
         # After a send of unknown outcome, another might leave two messages.
         lost = turn.sketch is None and not turn.steady
-        if any(state) and due and not quiet and not lost and self._limits.allows_preview(preview.address):
+        if any(state) and due and not quiet and not lost and self._pacing.allows_preview(preview.address):
             await self._write(turn, place, *state)
             turn.shown, turn.shown_at = state, now
-        elif not drafted and self._limits.allows_typing(preview.address):
+        elif not drafted and self._pacing.allows_typing(preview.address):
             await place.type()
 
     async def _write(self, turn: _Turn, place: Place, text: str, activity: str) -> None:
@@ -166,9 +166,5 @@ class Previews:
 
     async def _delete(self, sketch: Sketch) -> None:
         """If Telegram stays away, the book keeps it for the next leader."""
-        for pause in (0.5, 2, 10, 60):
-            try:
-                return await self.erase(sketch)
-            except NotNow as outage:
-                await asyncio.sleep(outage.seconds or pause)
-        return None
+        with contextlib.suppress(NotNow):
+            await until_it_answers(lambda: self.erase(sketch), (0.5, 2, 10, 60))

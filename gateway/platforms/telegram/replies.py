@@ -13,9 +13,9 @@ from gateway.domain.reply import Button
 from gateway.domain.text import storable
 from gateway.platforms.port import Delivery, Intake, NotNow, Send, Undeliverable
 from gateway.platforms.telegram.calls import Place
-from gateway.platforms.telegram.limits import Limits
+from gateway.platforms.telegram.pacing import Pacing
 from gateway.platforms.telegram.pages import Page, pages, plain
-from gateway.platforms.telegram.previews import Previews
+from gateway.platforms.telegram.previews import TelegramPreviews
 from gateway.platforms.telegram.transport import wait_asked
 from gateway.store.files import File
 from gateway.store.sketches import Sketch
@@ -38,8 +38,8 @@ def group_address(chat_id: int) -> Address:
 @dataclass
 class Replies:
     bot: Bot
-    limits: Limits
-    previews: Previews
+    pacing: Pacing
+    previews: TelegramPreviews
     intake: Intake | None = None
     """Told when a send shows that a group has moved."""
 
@@ -68,7 +68,7 @@ class Replies:
             self.previews.replied(session_id)
 
     async def _attempt(self, act: _Act, place: Place) -> str | None:
-        self.limits.count_reply(place.address)
+        self.pacing.count_reply(place.address)
         try:
             return await act(place)
         except ChatMigrated as error:
@@ -77,7 +77,7 @@ class Replies:
                 await self.intake.moved(place.address, supergroup)
             return await self._attempt(act, Place(self.bot, supergroup))
         except RetryAfter as error:
-            self.limits.pause(place.address, wait_asked(error))
+            self.pacing.pause(place.address, wait_asked(error))
             raise NotNow(wait_asked(error)) from None
         except (BadRequest, Forbidden) as error:
             raise Undeliverable(error.message) from None

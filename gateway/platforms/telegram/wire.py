@@ -4,6 +4,8 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field, JsonValue
 
+MESSAGE_UNITS = 4096
+
 
 class User(BaseModel):
     id: int

@@ -9,8 +9,9 @@ from itertools import count
 from pathlib import Path
 
 from gateway.attachments import safe_name
-from gateway.domain.chat import OPERATOR, Address, Platform
+from gateway.domain.chat import OPERATOR, Address
 from gateway.domain.message import Invocation, Message
+from gateway.domain.platform import Platform
 from gateway.domain.reply import Preview
 from gateway.platforms.port import Arrival, Delivery, Intake, Send
 from gateway.platforms.terminal.screen import Screen

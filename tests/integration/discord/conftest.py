@@ -43,7 +43,11 @@ class Bot:
                 self.marks[message.address] = message.id
         return self.refusal
 
-    async def bookmarks(self):
+    @property
+    def bookmarks(self):
+        return self
+
+    async def read(self):
         return dict(self.marks)
 
     async def back_fill_begins(self, floor):

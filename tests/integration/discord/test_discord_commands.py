@@ -128,9 +128,10 @@ async def test_a_button_under_a_personal_answer_is_answered_in_private(dc, bot):
     chat, buttons = dc.group(100), (Button("Yes", Invocation("confirm")),)
     await bot.send(chat, "Sure?", ticket=await ticket_for(bot, chat, "usage"), buttons=buttons)
     chat.press("Yes")
-    await bot.send(chat, "Done.", ticket=(await bot.heard(2))[1].ticket)
+    await bot.send(chat, "Done.", ticket=(await bot.heard(2))[1].ticket, settles=True)
 
     assert [(each.text, each.ephemeral) for each in chat.messages] == [("Sure?", True), ("Done.", True)]
+    assert not any(each.buttons for each in chat.messages)
 
 
 async def test_no_answer_to_a_command_pings_anyone(dc, bot):

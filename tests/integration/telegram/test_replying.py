@@ -8,7 +8,7 @@ from gateway.domain.message import Invocation
 from gateway.domain.reply import Button
 from gateway.platforms.pacing import Pace
 from gateway.platforms.port import NotNow, Undeliverable
-from gateway.platforms.telegram import limits, previews
+from gateway.platforms.telegram import pacing, previews
 from gateway.store.files import File
 
 FIVE_PARTS = "\n\n".join(letter * 4000 for letter in "abcde")
@@ -18,8 +18,8 @@ FIVE_PARTS = "\n\n".join(letter * 4000 for letter in "abcde")
 def brisk(monkeypatch):
     monkeypatch.setattr(previews, "QUIET_SECONDS", 0)
     monkeypatch.setattr(previews, "_TICK_SECONDS", 0.01)
-    monkeypatch.setattr(limits, "_SHARED", Pace(0.02))
-    monkeypatch.setattr(limits, "_PRIVATE", Pace(0.02))
+    monkeypatch.setattr(pacing, "_SHARED", Pace(0.02))
+    monkeypatch.setattr(pacing, "_PRIVATE", Pace(0.02))
 
 
 def shown(chat):

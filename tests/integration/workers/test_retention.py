@@ -4,7 +4,6 @@ import asyncio
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
-from discord.utils import time_snowflake
 
 from gateway.domain.chat import Address
 from gateway.store import bookmarks, sessions
@@ -129,9 +128,10 @@ async def test_an_inbox_row_stays_for_as_long_as_discords_back_fill_could_bring_
         async with world.ground.db.connect() as connection:
             marked = await sessions.ensure(connection, Address("discord", "5"))
             unmarked = await sessions.ensure(connection, Address("discord", "6"))
-            await bookmarks.put(connection, {marked.id: str(time_snowflake(ago(50)))})
+            await bookmarks.put(connection, {marked.id: "the bookmark"})
             for session, key, state, days in (
                 (marked, "before the bookmark", "done", 51),
+                (marked, "the bookmark", "done", 50),
                 (marked, "after the bookmark", "done", 49),
                 (marked, "set aside", "aside", 60),
                 (unmarked, "with no bookmark", "done", 60),
@@ -140,4 +140,4 @@ async def test_an_inbox_row_stays_for_as_long_as_discords_back_fill_could_bring_
                 await connection.execute(inbox.insert().values(row))
         await retention.expire(world.runtime)
         left = {key for (key,) in await rows(world.ground, sa.select(inbox.c.key))}
-    assert left == {"after the bookmark", "set aside", "with no bookmark"}
+    assert left == {"the bookmark", "after the bookmark", "set aside", "with no bookmark"}

@@ -12,7 +12,7 @@ _SHARED = Pace(6.0, burst=2)
 _TYPING = Pace(4.0)  # It shows for five seconds.
 
 
-class Limits:
+class Pacing:
     def __init__(self) -> None:
         self._budget = Budget(_OVERALL)
 

@@ -18,7 +18,7 @@ from gateway.store.sessions import sessions
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class Dossier:
     user_level: Level | None = None
     chat_level: Level | None = None
     moved_to: str | None = None
@@ -71,6 +71,6 @@ _look_up = sa.select(
 
 async def look_up(
     connection: Connection, address: Address, user_id: str = "", key: str = "", piece: str = ""
-) -> Standing:
+) -> Dossier:
     place = {"platform": address.platform, "chat": address.chat, "thread": address.thread, "piece": piece}
-    return Standing(*(await connection.execute(_look_up, {**place, "user": user_id, "key": key})).one())
+    return Dossier(*(await connection.execute(_look_up, {**place, "user": user_id, "key": key})).one())

@@ -1,6 +1,4 @@
-"""Text as Telegram measures it, in UTF-16 units."""
-
-MESSAGE_UNITS = 4096
+"""Text in UTF-16 units: what Telegram counts, and never less than Discord does."""
 
 
 class Units:
