@@ -1,7 +1,7 @@
 """Fill a throwaway Pith with generated data, then time its page or photograph it in Chromium.
 
 python -m bench.operator_page --sessions 100000 --calls 100000
-python -m bench.operator_page --screenshots /tmp/shots     # session-light.png is the one in the docs
+python -m bench.operator_page --screenshots /tmp/shots     # session-light.png is docs/images/operator-page.png
 """
 
 import argparse

@@ -61,6 +61,9 @@ def _compose(text: str) -> Node | None:
         raise Problem(_TOO_DEEP) from None
     except MarkedYAMLError as error:
         reason = re.sub(r""" ['"][^<\\].+['"]""", "", error.problem).replace(r"character '\t'", "a tab")
+        if "\xa0" in text:  # Pasted from a web page. YAML trips over it only further down.
+            line = text.count("\n", 0, text.index("\xa0")) + 1
+            reason += f"; line {line} has a no-break space, which YAML does not take for a space"
         raise Problem(f"line {error.problem_mark.line + 1} is not valid YAML ({reason})") from None
     except (YAMLError, ValueError, OverflowError, AssertionError):  # A bad \U escape or %YAML line, too.
         raise Problem("the text holds a character or a directive that YAML does not allow") from None

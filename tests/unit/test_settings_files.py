@@ -99,6 +99,7 @@ def test_a_section_may_borrow_from_another(tmp_path):
         ("model:\n  name: a\n  name: b", "model.name is set twice (line 3)"),
         ("model:\n\tname: a", "line 2 is not valid YAML (found a tab"),
         ('model: {name: "\\UFFFFFFFF"}', "YAML does not allow"),
+        ("model:\n  provider:\xa0openai\n  name: a", "line 2 has a no-break space"),
         ("- model", "should be lines of `name: value`"),
         ("model: &loop {<<: *loop}", "nested more than"),
         pytest.param("[" * 5000, "nested more than", id="deep"),
