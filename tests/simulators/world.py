@@ -58,6 +58,7 @@ class World:
         sim.respond = lambda request: (self.summarise if request.model == SUMMARY_MODEL else self.answer)(request)
         self.settings = {
             "model": {"name": CHAT_MODEL, "base_url": sim.url},
+            "operator": {"port": 0},  # Another Pith may have the usual one, and that adds a line to the output.
             "auxiliary": {"compression": {"model": SUMMARY_MODEL}},
             "telegram": {"api_url": tg.url, "admins": [ADMIN], "allowed_users": [FRIEND], "allowed_chats": [GROUP]},
         }

@@ -13,7 +13,6 @@ from tests.simulators.world import world_in
 async def world(tmp_path, database_url, redis_url, monkeypatch):
     async with world_in(tmp_path) as world:
         world.environment |= {"DATABASE_URL": database_url, "REDIS_URL": redis_url}
-        world.configure(operator={"port": 0})
         monkeypatch.setenv("OLLAMA_HOST", world.tg.url)  # Something that is no Ollama, whatever this machine runs.
         yield world
 
