@@ -8,6 +8,7 @@ from decimal import Decimal
 import structlog
 
 from gateway.domain.session import Session
+from gateway.recent import Recent
 from gateway.store.ledger import Amount, Outcome
 from workers.context import tokens
 from workers.models import lifetime, savings, watchdog
@@ -35,7 +36,7 @@ class Meter:
     ) -> None:
         self._spec, self._wire, self._profile, self._accounts, self._fixed = spec, wire, profile, accounts, fixed
         self._terms = spec.cache_terms
-        self._lifetimes: dict[int, tuple[int, CacheLifetime]] = {}
+        self._lifetimes: Recent[int, tuple[int, CacheLifetime]] = Recent(_SESSIONS_REMEMBERED)
         """By session: the size of the last prompt that this process sent, and the lifetime that it asked for."""
 
     def warm(self, session: Session) -> bool:
@@ -132,8 +133,6 @@ class Meter:
             if errand.cache_key is None:
                 self._lifetimes.pop(errand.session.id, None)
                 self._lifetimes[errand.session.id] = usage.input, request.cache_lifetime
-                if len(self._lifetimes) > _SESSIONS_REMEMBERED:
-                    del self._lifetimes[next(iter(self._lifetimes))]
 
     def _watch(self, tab: Tab, request: Request, errand: Errand, usage: Usage) -> str:
         """Leave this call's trace, and say why a hit that was due did not come."""

@@ -11,7 +11,7 @@ import structlog
 from pydantic import JsonValue
 
 from gateway.domain.problem import Problem
-from gateway.patience import pauses
+from gateway.patience import pauses, wait_at_most
 from gateway.store import mcp_listings
 from gateway.store.database import DATABASE_DOWN, Database
 from workers.context.redact import redact
@@ -51,7 +51,7 @@ class Link:
 
     async def settle(self, seconds: float) -> None:
         """Wait until the attempt to connect has succeeded or failed, for at most this long."""
-        await _wait(self._settled, seconds)
+        await wait_at_most(self._settled, seconds)
 
     async def call(self, tool: RemoteTool, arguments: Mapping[str, JsonValue]) -> Result:
         server, seconds = self._endpoint.name, self._endpoint.settings.timeout
@@ -90,7 +90,7 @@ class Link:
                 waits = pauses(1, LONGEST_PAUSE)
             else:
                 self._settled.set()
-                await _wait(self._wake, next(waits))
+                await wait_at_most(self._wake, next(waits))
 
     async def _hold(self) -> bool:
         """Connect, and stay connected for as long as the server answers. False if it never did."""
@@ -113,7 +113,7 @@ class Link:
                             log.info("MCP server connected", server=self._endpoint.name, tools=len(tools))
                         self._wire, answered, self._warned = wire, True, False
                         self._settled.set()
-                        await _wait(self._wake, CHECK_SECONDS)
+                        await wait_at_most(self._wake, CHECK_SECONDS)
                 finally:
                     self._wire = None
         except Exception as error:  # Whatever another program does to the library, the cure is to connect again.
@@ -142,9 +142,3 @@ def cause_of(error: BaseException, endpoint: Endpoint) -> str:
 
 def _tidy(text: str, endpoint: Endpoint) -> str:
     return redact(endpoint.scrub(text)).strip()[-500:]
-
-
-async def _wait(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
