@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from gateway.domain.reply import Preview
+from gateway.patience import wait_at_most
 from workers.lease import Lease
 
 _AT_MOST_EVERY, _AT_LEAST_EVERY = 0.25, 3.0  # seconds
@@ -40,9 +41,7 @@ async def showing_progress(lease: Lease) -> AsyncIterator[Progress]:
             # Shielded, because a cancelled command costs Redis its connection.
             await asyncio.shield(lease.runtime.signals.preview(progress.latest()))
             await asyncio.sleep(_AT_MOST_EVERY)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_AT_LEAST_EVERY - _AT_MOST_EVERY):
-                    await progress.changed.wait()
+            await wait_at_most(progress.changed, _AT_LEAST_EVERY - _AT_MOST_EVERY)
 
     task = asyncio.create_task(publish())
     try:

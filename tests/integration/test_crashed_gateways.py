@@ -44,7 +44,7 @@ class Stage:
         await ready.wait()
         yield
         for painter in asyncio.all_tasks() - before:
-            if painter.get_coro().__qualname__.startswith("Previews."):
+            if "Previews." in painter.get_coro().__qualname__:
                 painter.cancel()
         task.cancel()
         with suppress(asyncio.CancelledError):

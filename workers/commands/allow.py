@@ -13,8 +13,8 @@ def subject_of(call: Call) -> tuple[str, bool]:
     address = call.session.address
     if address.platform not in BOTS:
         raise Problem("The terminal is open to whoever runs it. For a bot, use `pith access`.")
-    words = call.argument.lower().split()
-    kind = words.pop(0) if words and words[0] in ("admin", "user", "chat") else ""
+    words = call.argument.split()
+    kind = words.pop(0).lower() if words and words[0].lower() in ("admin", "user", "chat") else ""
     subject = " ".join(words)
     if not subject and (not address.shared or kind in ("admin", "user")):
         raise Problem("Add the id of a user or a chat. In a group, the command alone means that group.")
