@@ -53,14 +53,3 @@ class TermRange:
     @classmethod
     def only(cls, term: str) -> Self:
         return cls(term, term, len(term))
-
-
-@dataclass(frozen=True, slots=True)
-class Postings:
-    """Where a term occurs on one shelf."""
-
-    shelf: int
-    term: str
-    count: int
-    strengths: dict[int, int]
-    """By passage number. A very common term has fewer here than its count, or none."""

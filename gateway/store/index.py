@@ -10,10 +10,12 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from gateway.domain.passage import BORROWED, Filing, Passage, Postings, TermRange
+from gateway.domain.passage import BORROWED, Filing, Passage, TermRange
 from gateway.domain.text import storable
 from gateway.store.database import Connection
 from gateway.store.schema import Instant, counter, metadata, serial_id
@@ -165,6 +167,22 @@ async def remove(transaction: Connection, shelf: int, origins: Collection[int]) 
     await transaction.execute(_withdraw_loans, values)
 
 
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True, slots=True)
+class Postings:
+    """Where a term occurs on one shelf."""
+
+    shelf: int
+    term: str
+    count: int
+    numbers: Integers
+    """Of passages. A very common term has fewer here than its count, or none."""
+    strengths: Integers
+    """The term's, in each of them."""
+
+
 # OFFSET 0 keeps the planner to one index scan for each range, even before the table has statistics.
 _look_up = sa.text("""
     WITH found AS (
@@ -197,8 +215,8 @@ async def look_up(
     blocks = {"first_block": numbers.start // BLOCK, "last_block": (numbers.stop - 1) // BLOCK}
     found: list[list[Postings]] = [[] for _ in ranges]
     for place, shelf, term, count, hits in (await connection.execute(_look_up, values | blocks)).all():
-        strengths = {hit >> 4: hit & 15 for hit in map(int, (hits or "").split())}
-        found[place].append(Postings(shelf, term, count, strengths))
+        listed = np.fromstring(hits or "", np.int64, sep=" ")
+        found[place].append(Postings(shelf, term, count, listed >> 4, listed & 15))
     return found
 
 

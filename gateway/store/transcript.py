@@ -51,6 +51,9 @@ def appending(*conditions: sa.ColumnElement[bool]) -> sa.Insert:
 
 
 _append = appending()
+_rewrite = entries.update().where(
+    entries.c.session_id == sa.bindparam("session"), entries.c.seq == sa.bindparam("this")
+)
 
 
 def _row_of(session_id: int, entry: Entry) -> dict[str, object]:
@@ -88,8 +91,7 @@ async def picked(connection: Connection, session_id: int, seqs: Sequence[int]) -
 
 async def rewrite(connection: Connection, session_id: int, entry: Entry) -> None:
     """For erasure, and for the rider of a request that the model has not seen yet."""
-    this = (entries.c.session_id == session_id) & (entries.c.seq == entry.seq)
-    await connection.execute(entries.update().where(this).values(_row_of(session_id, entry)))
+    await connection.execute(_rewrite, _row_of(session_id, entry) | {"session": session_id, "this": entry.seq})
 
 
 async def of_messages(connection: Connection, session_id: int, message_ids: Sequence[str]) -> dict[str, int]:

@@ -70,6 +70,7 @@ def start(*unknown: Annotated[str, Parameter(show=False)]) -> None:
 
 def main() -> None:
     os.umask(0o077)  # whatever Pith writes is private to its owner
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts an idle thread for each core
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gateway.domain.passage import Passage, Postings
+from gateway.domain.passage import Passage
 from gateway.store import documents as document_store
 from gateway.store import index as index_store
 from gateway.store.database import Connection, Database
 from gateway.store.documents import Shelf
+from gateway.store.index import Postings
 from workers.context import tokens
 from workers.context.redact import redact
 from workers.documents.shelving import catch_up
+from workers.recall.matches import Matches
 from workers.recall.query import parse
-from workers.recall.ranking import Matches, shortlist
+from workers.recall.ranking import shortlist
 
 _MOST_POSTINGS = 40_000
 _CANDIDATES = 100
@@ -37,7 +39,7 @@ async def search(db: Database, session_id: int, request: str, library: bool, bud
             connection, shelves, [word.range for word in query.words], range(size), _MOST_POSTINGS
         )
         matches = Matches.of(query, [_as_one(postings) for postings in found], size)
-        scores = shortlist(matches, lambda key: any(key in m.shares for m in matches.subject), _CANDIDATES)
+        scores = shortlist(matches, lambda key: any(m.share(key) for m in matches.subject), _CANDIDATES)
         top = max(scores.values(), default=0)
         best = [divmod(key, _STRIDE) for key, score in scores.items() if score >= _FLOOR * top][:_MOST_HITS]
         hits: dict[tuple[int, int], str] = {}
@@ -52,10 +54,7 @@ async def search(db: Database, session_id: int, request: str, library: bool, bud
 
 
 def _as_one(found: Sequence[Postings]) -> list[Postings]:
-    return [
-        replace(postings, strengths={postings.shelf * _STRIDE + n: s for n, s in postings.strengths.items()})
-        for postings in found
-    ]
+    return [replace(postings, numbers=postings.shelf * _STRIDE + postings.numbers) for postings in found]
 
 
 async def _read(connection: Connection, shelf: Shelf, numbers: Sequence[int]) -> dict[tuple[int, int], str]:

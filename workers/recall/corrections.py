@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from gateway.domain.passage import BORROWED, Passage, Postings, TermRange
+from gateway.domain.passage import BORROWED, Passage, TermRange
 from gateway.store import index as index_store
 from gateway.store import recall as recall_store
 from gateway.store.database import Connection
+from gateway.store.index import Postings
 from gateway.store.recall import Extent, Sequels
 from workers.context import anchors
 from workers.recall.lexicon import fold, phrases
@@ -124,8 +125,8 @@ def _echoes(statement: int, clues: Iterable[Word], places: Mapping[TermRange, Se
     for clue in clues:
         later: dict[int, float] = {}
         for postings in places[clue.range]:
-            own = [n for n, strength in postings.strengths.items() if n > statement and strength != BORROWED]
-            later |= dict.fromkeys(own, clue.likeness(postings.term))
+            own = postings.numbers[(postings.numbers > statement) & (postings.strengths != BORROWED)]
+            later |= dict.fromkeys(own.tolist(), clue.likeness(postings.term))
         if later and clue.sort == "kind":
             for number, worth in zip(sorted(later), _ALIKE, strict=False):
                 echoes[number] += worth

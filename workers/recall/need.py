@@ -6,8 +6,8 @@ from heapq import nlargest
 
 from gateway.domain.passage import Passage
 from workers.context import anchors
+from workers.recall.matches import Matches
 from workers.recall.query import Query, names_in
-from workers.recall.ranking import Matches
 
 TOLD_AMONG = 12
 """So many of the best hits are read to tell the need."""
@@ -56,7 +56,7 @@ def need(query: Query, matches: Matches, best: Sequence[Passage]) -> Need:
 def _telling(passage: Passage, query: Query, matches: Matches) -> float:
     """1 or more if a user stated something about a rare word of the request, however the request is put."""
     rare = max(_RARE, matches.size // 1000)
-    on_subject = any(m.count <= rare and m.word.weight > 0.5 and passage.number in m.shares for m in matches.subject)
+    on_subject = any(m.count <= rare and m.word.weight > 0.5 and m.share(passage.number) for m in matches.subject)
     if not on_subject or passage.role != "user" or passage.text.endswith(("?", "？")):
         return 0
     held = matches.coverage(passage.number, reach=0) * (0.6 if query.uses("general") else 1)
@@ -102,4 +102,4 @@ def _is_about_someone(query: Query, matches: Matches) -> bool:
 
 
 def _words_held(matches: Matches, best: Sequence[int]) -> int:
-    return max((sum(number in m.shares for m in matches.subject) for number in best), default=0)
+    return max((sum(m.share(number) > 0 for m in matches.subject) for number in best), default=0)

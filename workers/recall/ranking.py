@@ -1,142 +1,82 @@
 """Scoring passages for a query: BM25, in which a passage also scores for the words around it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence, Set
-from dataclasses import dataclass
-from functools import cached_property
-from heapq import nlargest
+from collections import Counter
+from collections.abc import Callable, Iterable
 from itertools import islice
-from math import log
 
-from gateway.domain.passage import BORROWED, Passage, Postings
-from workers.recall.query import Query, Word
-from workers.recall.terms import USUAL_STRENGTH, stem
+import numpy as np
+from numpy.typing import NDArray
+
+from gateway.domain.passage import Passage
+from gateway.store.index import Integers
+from workers.recall.matches import Match, Matches, Scores, distinct, laid_over
 
 MOST_POSTINGS = 20_000
 """What one search reads. The commonest words, which tell least, are the ones left out."""
 
-_SHARES = [0.7 if strength == BORROWED else strength / USUAL_STRENGTH for strength in range(16)]
 _NEARBY = ((1, 0.6), (-1, 0.4), (2, 0.4), (-2, 0.3))
 """What a word is worth to the passage so many places after it. An answer leaves out the words of its question."""
 _ECHO = 0.15
 """What a word adds when it stands both in a passage and near it."""
-_TOPIC, _TOPIC_REACH, _TOPIC_WORDS = 0.3, range(-6, 15), 150
+_TOPIC, _TOPIC_REACH, _TOPIC_WORDS = 0.3, np.arange(-6, 15), 150
 """A rare word sets a topic: what it is worth, to which passages around it, and in how many it may be at most."""
 _KIND_BONUS = 0.3
 _SPEAKER_BONUS = 0.25
-_UNKNOWN_WORD = 0.5
-"""The past may have put it otherwise, so a word that was never said counts only so much against a hit."""
-_SMALLEST_SHELF = 200
-"""A young shelf is weighed as if it had so many passages, for on it every word looks common."""
-
-
-@dataclass(frozen=True)
-class Match:
-    """A word of the query, and where it was found."""
-
-    word: Word
-    weight: float
-    count: int
-    shares: dict[int, float]
-    """By passage number: about 1 for the word itself, less for another form of it."""
-
-    @cached_property
-    def topic(self) -> set[int]:
-        near = self.shares if len(self.shares) <= _TOPIC_WORDS else ()
-        return {number + step for number in near for step in _TOPIC_REACH}
-
-
-def match(word: Word, found: Sequence[Postings], size: int) -> Match:
-    shares: dict[int, float] = {}
-    count = 0.0
-    for postings in sorted(found, key=lambda postings: word.likeness(postings.term)):
-        likeness = word.likeness(postings.term)
-        scaled = [share * likeness for share in _SHARES]
-        shares.update({number: scaled[strength] for number, strength in postings.strengths.items()})
-        count += (postings.count - list(postings.strengths.values()).count(BORROWED) * 0.9) * likeness**2
-    rarity = log(1 + max(size, _SMALLEST_SHELF, count) / (count + 1))
-    return Match(word, rarity * word.weight, round(count + 0.49), shares)
-
-
-@dataclass(frozen=True, slots=True)
-class Matches:
-    subject: list[Match]
-    kinds: list[Match]
-    speakers: dict[str, Match]
-    """Those who are named in the query and have spoken."""
-    size: int
-    """How many passages were searched."""
-
-    @classmethod
-    def of(cls, query: Query, found: Sequence[Sequence[Postings]], size: int) -> "Matches":
-        every = [match(word, postings, size) for word, postings in zip(query.words, found, strict=True)]
-        subject = {m.word.term: m for m in every if m.word.sort in ("word", "identifier")}
-        # Someone may go by "help". The word is a name if it is written as one, or if they speak more than it is said.
-        speakers = {
-            name: m
-            for m in every
-            if m.word.sort == "speaker" and m.count and (name := stem(m.word.term[1:])) in subject
-            if name in query.names or m.count > subject[name].count
-        }
-        # People say each other's names, not their own, so in a text a talker's name points away from their words.
-        rest = [m for term, m in subject.items() if term not in speakers or speakers[term].count < 20]
-        return cls(rest or list(subject.values()), [m for m in every if m.word.sort == "kind"], speakers, size)
-
-    def coverage(self, number: int, reach: int = 1) -> float:
-        """The part of the query's weight that a passage and its neighbours hold."""
-        near = range(number - reach, number + reach + 1)
-        known = [m for m in self.subject if m.shares or not m.count]
-        held = sum(m.weight * min(1.3 * max(m.shares.get(place, 0) for place in near), 1) for m in known)
-        return held / (sum(m.weight * (1 if m.count else _UNKNOWN_WORD) for m in known) or 1)
-
-    def is_of_kind(self, number: int) -> bool:
-        return any(number in m.shares for m in self.kinds)
 
 
 def shortlist(matches: Matches, admits: Callable[[int], bool], most: int) -> dict[int, float]:
     """The best passages, best first, as far as can be told without reading them."""
-    candidates = {near for seed in _seeds(matches, admits, most) for near in range(seed - 2, seed + 3) if admits(near)}
-    scores = dict.fromkeys(sorted(candidates, reverse=True), 0.0)
-    for m in matches.subject:
-        for number, share in _spread(m, candidates).items():
-            scores[number] += m.weight * share
-    top = max(scores.values(), default=0)
-    for number in _holding(matches.kinds, candidates):
-        scores[number] *= 1 + _KIND_BONUS
-    for number in _holding(matches.speakers.values(), candidates):
-        scores[number] += _SPEAKER_BONUS * top
-    return {number: scores[number] for number in nlargest(most, scores, key=scores.__getitem__)}
+    seeds = np.array(_seeds(matches, admits, most), np.int64)
+    around = distinct([np.add.outer(seeds, np.arange(-2, 3))])
+    candidates = np.fromiter(filter(admits, around.tolist()), np.int64)
+    scores = _spread(matches, candidates)
+    top = scores.max(initial=0)
+    scores[_hold(matches.kinds, candidates)] *= 1 + _KIND_BONUS
+    scores[_hold(matches.speakers.values(), candidates)] += _SPEAKER_BONUS * top
+    best = _best_first(scores)[:most]
+    return dict(zip(candidates[best].tolist(), scores[best].tolist(), strict=True))
 
 
 def _seeds(matches: Matches, admits: Callable[[int], bool], most: int) -> list[int]:
-    """A quick first cut. Among equals the newest win."""
-    scores: defaultdict[int, float] = defaultdict(float)
+    """A quick first cut."""
+    places = distinct(m.numbers for m in matches.subject)
+    scores = np.zeros(len(places))
     for m in matches.subject:
-        for number, share in m.shares.items():
-            scores[number] += m.weight * share
-    for m in matches.subject:
-        for number in m.topic.intersection(scores).difference(m.shares):
-            scores[number] += m.weight * _TOPIC
-    for bonus, marks in ((_KIND_BONUS, matches.kinds), (_SPEAKER_BONUS, matches.speakers.values())):
-        for number in _holding(marks, scores.keys()):
-            scores[number] *= 1 + bonus
-    best_first = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
-    return list(islice(filter(admits, best_first), most))
+        scores += m.weight * _with_topic(m, places, m.over(places))
+    scores[_hold(matches.kinds, places)] *= 1 + _KIND_BONUS
+    scores[_hold(matches.speakers.values(), places)] *= 1 + _SPEAKER_BONUS
+    return list(islice(filter(admits, places[_best_first(scores)].data), most))
 
 
-def _holding(marks: Iterable[Match], numbers: Set[int]) -> set[int]:
-    return {number for m in marks for number in m.shares.keys() & numbers}
-
-
-def _spread(m: Match, candidates: set[int]) -> dict[int, float]:
-    shares = m.shares
-    spread = dict.fromkeys(candidates & m.topic, _TOPIC)
-    spread |= {number: shares[number] for number in candidates & shares.keys()}
+def _spread(matches: Matches, candidates: Integers) -> Scores:
+    """Each candidate's score for the words in it and around it."""
+    if not matches.subject:
+        return np.zeros(len(candidates))
+    places = distinct([np.add.outer(candidates, np.arange(-2, 3))])
+    at = places.searchsorted(candidates)
+    shares = np.array([m.over(places) for m in matches.subject])
+    had = np.array([_with_topic(m, candidates, own) for m, own in zip(matches.subject, shares[:, at], strict=True)])
     for step, part in _NEARBY:
-        for source in {number - step for number in candidates} & shares.keys():
-            had, lent = spread.get(source + step, 0.0), shares[source] * part
-            spread[source + step] = had + _ECHO * lent if had > lent else lent + _ECHO * had
-    return spread
+        lent = shares[:, at - step] * part
+        had = np.maximum(had, lent) + _ECHO * np.minimum(had, lent)
+    scores: Scores = (had * [[m.weight] for m in matches.subject]).sum(axis=0)
+    return scores
+
+
+def _with_topic(m: Match, places: Integers, shares: Scores) -> Scores:
+    if not 0 < len(m.numbers) <= _TOPIC_WORDS:
+        return shares
+    near = np.add.outer(m.numbers, _TOPIC_REACH).ravel()
+    return np.where(shares > 0, shares, laid_over(places, near, np.full(len(near), _TOPIC)))
+
+
+def _hold(marks: Iterable[Match], places: Integers) -> NDArray[np.bool_]:
+    return sum((m.over(places) for m in marks), np.zeros(len(places))) > 0
+
+
+def _best_first(scores: Scores) -> NDArray[np.intp]:
+    """Among equals the newest win."""
+    return np.argsort(scores, kind="stable")[::-1]
 
 
 def rank(scores: dict[int, float], passages: dict[int, Passage]) -> list[tuple[float, Passage]]:
@@ -149,10 +89,10 @@ def rank(scores: dict[int, float], passages: dict[int, Passage]) -> list[tuple[f
     for passage in (passages[number] for number in scores if number in passages):
         ranked.append((scores[passage.number] * _substance(passage) * 0.85 ** taken[passage.origin], passage))
         taken[passage.origin] += 1
-    distinct: dict[tuple[str, str], tuple[float, Passage]] = {}
+    once: dict[tuple[str, str], tuple[float, Passage]] = {}
     for score, passage in sorted(ranked, key=lambda pair: (pair[0], pair[1].number), reverse=True):
-        distinct.setdefault((passage.author, passage.text), (score, passage))
-    return list(distinct.values())
+        once.setdefault((passage.author, passage.text), (score, passage))
+    return list(once.values())
 
 
 def _substance(passage: Passage) -> float:

@@ -18,9 +18,10 @@ from workers.recall.corrections import suspects
 from workers.recall.excerpts import Excerpts, cost, gather
 from workers.recall.filing import TOP_WORTH
 from workers.recall.index import catch_up
+from workers.recall.matches import Matches
 from workers.recall.need import TOLD_AMONG, Need, need
 from workers.recall.query import Query, parse
-from workers.recall.ranking import MOST_POSTINGS, Matches, rank, shortlist
+from workers.recall.ranking import MOST_POSTINGS, rank, shortlist
 from workers.recall.terms import kind_term, speaker_term
 
 __all__ = ["Excerpts", "Filter", "Sight", "ride_along", "search", "standing_anchors"]
@@ -137,7 +138,7 @@ async def _passing(connection: Connection, extent: Extent, only: Filter) -> Coll
     if who := only.speaker.strip():
         term = kind_term(who.lower()) if who.lower() in get_args(Role) else speaker_term(who)
         [found] = await index_store.look_up(connection, [extent.shelf], [TermRange.only(term)], extent.run, extent.size)
-        allowed = {number for postings in found for number in postings.strengths if number in allowed}
+        allowed = {number for postings in found for number in postings.numbers.tolist() if number in allowed}
     return allowed
 
 
