@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import takewhile
-from zoneinfo import ZoneInfo
 
 from gateway.domain.entry import UNTRACED, Entry
 from gateway.domain.message import Message
@@ -71,7 +70,7 @@ async def admit(lease: Lease, letters: Sequence[Letter], limits: Limits) -> None
 
 async def enter(lease: Lease, messages: Sequence[Message], limits: Limits) -> None:
     """Stage these as entries. The first request opens a turn, unless one is open."""
-    zone = ZoneInfo(lease.session.chat.preferences.timezone or lease.runtime.config.settings.timezone)
+    zone = lease.session.zone(lease.runtime.config.settings.timezone)
     seq_of = await _quoted(lease, messages)
     entries: list[Entry] = []
     for message in messages:

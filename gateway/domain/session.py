@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from gateway.domain.chat import Address, Chat, Rank, Speaker
 from gateway.domain.message import Message
@@ -75,3 +76,6 @@ class Session:
     fence: int
     strikes: int
     """Leases taken in a row that ended in a crash or an error, with nothing committed."""
+
+    def zone(self, default: str) -> ZoneInfo:
+        return ZoneInfo(self.chat.preferences.timezone or default)

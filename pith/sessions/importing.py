@@ -15,7 +15,6 @@ from pith.sessions.lines import Line, entries_of
 from pith.sessions.reading import Conversation
 from workers.commands.new import new
 from workers.lease import Lease
-from workers.recall.search import zone_of
 from workers.runtime import Runtime
 from workers.sizing import sizing_of
 
@@ -44,7 +43,7 @@ async def bring_in(ground: Ground, conversation: Conversation, name: str) -> Ses
 async def _entries_for(lease: Lease, lines: Sequence[Line]) -> list[Entry]:
     """Counted off the loop, which has the lease to renew."""
     session, limits = lease.session, (await sizing_of(lease.runtime, lease.session)).page_limits
-    zone = zone_of(session, lease.runtime.config.settings.timezone)
+    zone = session.zone(lease.runtime.config.settings.timezone)
     return await asyncio.to_thread(list, entries_of(lines, lease.next_seq, session.address, zone, limits))
 
 

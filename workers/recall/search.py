@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime
 from typing import get_args
-from zoneinfo import ZoneInfo
 
 from gateway.domain.entry import Role
 from gateway.domain.passage import Passage, TermRange
@@ -77,7 +76,7 @@ async def ride_along(
         if not wanted.tokens:
             return Excerpts()
         passages, added = await _hits(connection, extent, scores, wanted, admits)
-    return gather(filter(is_new, passages), min(budget, wanted.tokens + added), zone_of(session, timezone))
+    return gather(filter(is_new, passages), min(budget, wanted.tokens + added), session.zone(timezone))
 
 
 async def search(
@@ -99,7 +98,7 @@ async def search(
         else:
             scores = dict.fromkeys(filter(admits, sorted(allowed, reverse=True)[: _candidates(budget)]), 1.0)
         passages, _ = await _hits(connection, extent, scores, Need(budget, 0.1, budget // 12), admits)
-    return gather(passages, budget, zone_of(session, timezone))
+    return gather(passages, budget, session.zone(timezone))
 
 
 async def standing_anchors(db: Database, session: Session, before: int, budget: int) -> str:
@@ -110,10 +109,6 @@ async def standing_anchors(db: Database, session: Session, before: int, budget: 
     async with db.connect() as connection:
         passages = await recall_store.worthiest(connection, extent.shelf, seqs, TOP_WORTH, 8 + budget // 8)
     return standing.lines(passages, budget)
-
-
-def zone_of(session: Session, timezone: str) -> tzinfo:
-    return ZoneInfo(session.chat.preferences.timezone or timezone)
 
 
 def _candidates(budget: int) -> int:

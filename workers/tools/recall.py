@@ -3,7 +3,7 @@
 from datetime import date, datetime, timedelta, tzinfo
 
 from gateway.domain.problem import Problem
-from workers.recall.search import Filter, search, zone_of
+from workers.recall.search import Filter, search
 from workers.tools.tool import Arguments, Result, Scope, Tool
 
 MOST_TOKENS = 4000
@@ -19,7 +19,7 @@ class Recall(Arguments):
 
 async def recall(scope: Scope, arguments: Recall) -> Result:
     timezone = scope.runtime.config.settings.timezone
-    zone = zone_of(scope.session, timezone)
+    zone = scope.session.zone(timezone)
     always = Filter()
     only = Filter(
         arguments.speaker,
