@@ -8,7 +8,8 @@
 import asyncio
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import product
 from statistics import median, quantiles
 
 import psutil
@@ -96,38 +97,44 @@ async def backlog() -> None:
         )
 
 
-_FILL = """
-INSERT INTO chats (platform, external_id, shared, title)
-SELECT 'discord', n::text, false, 'stored' FROM generate_series(1, 100000) n;
-INSERT INTO sessions (chat_id, thread, last_seq) SELECT id, '', 100 FROM chats WHERE title = 'stored';
-INSERT INTO entries (session_id, seq, entry, role, at, author, author_id, message_id, tokens, turn, sources)
-SELECT s.id, n, e.entry, e.role, e.at, e.author, e.author_id, n::text, e.tokens, n, e.sources
-FROM sessions s JOIN chats c ON c.id = s.chat_id AND c.title = 'stored', generate_series(1, 100) n,
-     (SELECT * FROM entries WHERE role = 'user' LIMIT 1) e;
-ANALYZE;
-CHECKPOINT;
-"""
+_FILL = (
+    "INSERT INTO chats (platform, external_id, shared, title)"
+    " SELECT 'discord', n::text, false, 'stored' FROM generate_series(1, 100000) n",
+    "INSERT INTO sessions (chat_id, thread, last_seq) SELECT id, '', 100 FROM chats WHERE title = 'stored'",
+    """INSERT INTO entries (session_id, seq, entry, role, at, author, author_id, message_id, tokens, turn, sources)
+    SELECT s.id, n, e.entry, e.role, e.at, e.author, e.author_id, n::text, e.tokens, n, e.sources
+    FROM sessions s, generate_series(1, 100) n, (SELECT * FROM entries WHERE role = 'user' LIMIT 1) e
+    WHERE s.last_seq = 100 ORDER BY s.id, n""",
+    "VACUUM ANALYZE",
+    "CHECKPOINT",
+)
 
 
 async def stored() -> None:
-    """A turn's time with an instant model, before and after 100,000 sessions of 100 entries each are stored."""
-
-    async def turn_ms(user: int) -> float:
-        times = []
-        for turn in range(60):
+    """A turn's time with an instant model, on an empty Pith and one with 100,000 sessions of 100 entries, by turns."""
+    async with stage(200_000, 0) as empty, stage(200_000, 0) as full:
+        for world in (empty, full):
+            await world.start("up")
+            await world.ask("Hello.")
+        with private_services(full.home, None, None) as urls, psycopg.connect(urls.database, autocommit=True) as db:
+            for statement in _FILL:
+                await asyncio.to_thread(db.execute, statement)
+            [(size,)] = db.execute("SELECT pg_database_size(current_database())")
+        times = defaultdict(list)
+        for turn, world in product(range(200), (empty, full)):
             start = time.monotonic()
-            await world.ask(f"Can I restart service {turn} now?", world.tg.private(user))
-            times.append(1000 * (time.monotonic() - start))
+            await world.ask(f"Can I restart service {turn} now?")
+            times[world].append(1000 * (time.monotonic() - start))
             await asyncio.sleep(0.05)
-        return median(times)
-
-    async with stage(200_000, 0) as world:
-        world.configure(telegram={"allowed_users": [1000, 1001]})
-        await world.start("up")
-        empty = await turn_ms(1000)
-        with private_services(world.home, None, None) as urls, psycopg.connect(urls.database, autocommit=True) as db:
-            await asyncio.to_thread(db.execute, _FILL)
-        print(f"A turn: {empty:.1f} ms when empty, {await turn_ms(1001):.1f} ms beside ten million entries")
+        print(
+            f"A turn: {median(times[empty]):.1f} ms when empty, "
+            f"{median(times[full]):.1f} ms beside ten million entries in {size / 1e9:.1f} GB"
+        )
+        for command in ("status", "insights", "sessions list"):
+            start = time.monotonic()
+            code, output = await full.run(*command.split())
+            assert code == 0, output
+            print(f"pith {command}: {time.monotonic() - start:.1f} s")
 
 
 async def main(names: list[str]) -> None:
