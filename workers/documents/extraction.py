@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from w3lib.encoding import html_to_unicode
+
 from gateway.domain.problem import Problem
 from gateway.domain.text import decoded, storable
 from workers.documents import reader
@@ -66,7 +68,7 @@ class Extracted:
 
 
 async def extract(
-    content: bytes, name: str, media_type: str = "", limits: ParseLimits = UNTRUSTED, charset: str = "UTF-8"
+    content: bytes, name: str, media_type: str = "", limits: ParseLimits = UNTRUSTED, charset: str | None = None
 ) -> Extracted:
     """The text of a PDF, DOCX, HTML or plain file. Raises a `Problem` that starts with `name` if there is none."""
     limits.check_size(name, len(content))
@@ -81,10 +83,10 @@ def format_of(content: bytes, name: str, media_type: str) -> str | None:
     return _FORMATS.get(media_type.partition(";")[0].strip().lower()) or _FORMATS.get(PurePath(name).suffix.lower())
 
 
-def _extract(content: bytes, name: str, kind: str | None, limits: ParseLimits, charset: str) -> Extracted:
-    if kind == "HTML":  # Its parser would guess at anything but UTF-8.
-        content = decoded(content, name, charset).encode()
-    pages = _parse(content, name, kind, limits) if kind and content else [decoded(content, name, charset)]
+def _extract(content: bytes, name: str, kind: str | None, limits: ParseLimits, charset: str | None) -> Extracted:
+    if kind == "HTML":  # As a browser reads it. Its parser would overlook the charset that it declares.
+        content = html_to_unicode(charset and f"text/html; charset={charset}", content)[1].encode()
+    pages = _parse(content, name, kind, limits) if kind and content else [decoded(content, name, charset or "UTF-8")]
     if sum(map(len, pages)) > limits.characters:
         raise Problem(f"{name} has more than {limits.characters:,} characters of text.")
     if not any(page.strip() for page in pages):

@@ -133,8 +133,18 @@ async def test_text_reads_the_same_however_it_was_saved(text, mark, encoding):
     assert (await extract((mark + text.replace("\n", "\r\n")).encode(encoding), "a.txt")).text == text
 
 
-async def test_html_follows_its_byte_order_mark():
-    assert (await extract("<html><body><p>niño ✓</p></body></html>".encode("utf-16"), "a.html")).text == "niño ✓"
+@pytest.mark.parametrize(
+    ("text", "encoding", "head"),
+    [
+        ("niño ✓", "utf-8", ""),
+        ("niño ✓", "utf-16", ""),
+        ("niño £12", "cp1252", '<meta http-equiv="Content-Type" content="text/html; charset=windows-1252">'),
+        ("東京の天気", "shift_jis", '<meta charset="Shift_JIS">'),
+    ],
+)
+async def test_html_is_read_as_a_browser_reads_it(text, encoding, head):
+    page = f"<html><head>{head}</head><body><p>{text}</p></body></html>"
+    assert (await extract(page.encode(encoding), "a.html")).text == text
 
 
 @pytest.mark.parametrize(
@@ -146,7 +156,6 @@ async def test_html_follows_its_byte_order_mark():
         (b"plain", "a.docx", {}, "not a DOCX file"),
         (bytes(range(256)) * 4, "a.bin", {}, "is not UTF-8 text"),
         ("niño".encode("cp1252"), "a.txt", {}, "save it as UTF-8"),
-        ("<html><p>niño</p></html>".encode("cp1252"), "a.html", {}, "save it as UTF-8"),
         ("no mark".encode("utf-16-le"), "a.txt", {}, "save it as UTF-8"),
         ("wide".encode("utf-32"), "a.txt", {}, "save it as UTF-8"),
         (b"x" * (2 << 20), "a.txt", {"megabytes": 1}, "larger than 1 MB"),

@@ -27,7 +27,7 @@ _HEADERS = {
 @dataclass(frozen=True, slots=True)
 class Page:
     media_type: str
-    charset: str
+    charset: str | None
     content: bytes
 
 
@@ -86,7 +86,7 @@ async def _read(url: httpx2.URL, response: httpx2.Response) -> Page:
         if len(content) > MAX_BYTES:
             raise Problem(f"The page is larger than the limit of {MAX_BYTES // 2**20} MB.")
     media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    return Page(media_type, response.charset_encoding or "UTF-8", bytes(content))
+    return Page(media_type, response.charset_encoding, bytes(content))
 
 
 @cache
