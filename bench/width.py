@@ -2,8 +2,8 @@
 
     python -m bench.width [chat] [wires] [tools] [shell]
 
-Small is a session of 20 messages and a document of 10 paragraphs. Large is 10,000 of each. Models are
-instant, and each time is one run, in milliseconds, from the message to the reply.
+Small is a session of 20 messages, a text of 20 paragraphs and 3 MCP tools. Large is 10,000, 10,000 and 1,001. Models
+are instant, and each time is one run, in milliseconds, from the message to the reply.
 """
 
 import asyncio
@@ -15,13 +15,18 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable
 from contextlib import AsyncExitStack, suppress
+from unittest.mock import patch
 
 import uvloop
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from bench.stage import stage
 from tests.simulators.discord import DiscordSimulator
+from tests.simulators.mcp_server import McpServer, tool
 from tests.simulators.model import Say, in_order
 from tests.simulators.world import ADMIN, READ, World
+from workers.tools.web import guard
 
 SIZES = {"small": 20, "large": 10_000}
 COMMANDS = (
@@ -118,6 +123,9 @@ async def wires() -> None:
                 world.configure(model={"provider": provider, "name": name, "context_length": 200_000})
                 await started_with(world, count)
                 await timed(f"a turn on {provider}", size, world.ask("Thank you."))
+                world.answer = in_order(Say(calls=[("expand", {"id": 5})]), Say("Done."))
+                await timed(f"a turn with a tool on {provider}", size, world.ask("Look again."))
+                await timed(f"/compress on {provider}", size, world.ask("/compress"))
 
 
 async def tools() -> None:
@@ -133,10 +141,13 @@ async def tools() -> None:
             "skill": {"name": "orders"},
             "execute_code": {"code": f"print(sum(n * n for n in range({count * 100})))"},
             "delegate_task": {"tasks": ["Say hello."]},
-            READ: {"what": "all"},
+            "find_tools": {"query": "read the violet harbour"},
+            "use_tool": {"name": READ, "arguments": {"what": "all"}},
         }
         async with stage(200_000, 0) as world:
             world.lab(text)
+            others = [tool(f"tool_{n}", line, what="What") for n, line in enumerate(lines(count // 10))]
+            world.configure(tool_search="on", mcp_servers={"others": McpServer(world.home / "others", others).settings})
             (world.home / "skills/orders").mkdir(parents=True)
             skill = f"---\nname: orders\ndescription: Orders.\n---\n{text[:100_000]}"
             (world.home / "skills/orders/SKILL.md").write_text(skill)
@@ -146,6 +157,22 @@ async def tools() -> None:
             for name, arguments in calls.items():
                 world.answer = in_order(Say(calls=[(name, arguments)]), Say("Done."))
                 await timed(f"a turn with {name}", size, world.ask(f"Please use the {name} tool."))
+        await web_page(size, count)
+
+
+async def web_page(size: str, count: int) -> None:
+    """In this process, since the guard has to be told that the page's own server is public."""
+    page = "<html><body><article>" + "".join(f"<p>{line}.</p>" for line in lines(count))
+
+    async def serve(_: web.BaseRequest) -> web.Response:
+        return web.Response(text=page, content_type="text/html")
+
+    async with stage(200_000, 0) as world, RawTestServer(serve) as site, world.running():
+        await world.ask("Hello.")
+        world.answer = in_order(Say(calls=[("web_fetch", {"url": str(site.make_url("/"))})]), Say("Done."))
+        with patch.object(guard, "is_public", lambda address: str(address) == site.host):
+            await timed("a turn with web_fetch", size, world.ask("Please read the page."))
+        assert "ORD-1." in world.asked[-1].messages[-1].text
 
 
 async def shell() -> None:
@@ -154,6 +181,10 @@ async def shell() -> None:
             await world.start("up")
             manual, backup = world.home.parent / "manual.md", str(world.home.parent / "backup.zip")
             manual.write_text("\n\n".join(lines(count)))
+            (skill := world.home.parent / "orders").mkdir()
+            (skill / "SKILL.md").write_text(
+                f"---\nname: orders\ndescription: Orders.\n---\n{manual.read_text()[:100_000]}"
+            )
             commands = {
                 "sessions import": [conversation(world, count), "--to", "main"],
                 **{f"sessions {verb}": ["main"] for verb in ("show", "export", "compress")},
@@ -161,7 +192,15 @@ async def shell() -> None:
                 **dict.fromkeys(("--version", "--help", "config list", "access list", "skills list", "docs list"), ()),
                 **dict.fromkeys(("docs sync", "sessions list", "inbox list", "insights", "status", "health"), ()),
                 "doctor": [],
+                "completion": ["bash"],
                 "config set": ["timezone", "UTC"],
+                **{f"config {verb}": ["timezone"] for verb in ("get", "unset")},
+                **{f"access {verb}": ["telegram", "55"] for verb in ("allow", "deny")},
+                "skills add": [str(skill)],
+                **{f"skills {verb}": ["orders"] for verb in ("disable", "enable")},
+                **{f"inbox {verb}": ["--all"] for verb in ("retry", "drop")},
+                "eval recall": ["--yes", "--from", conversation(world, count)],
+                "demo": [],
                 "backup": [backup],
                 "docs remove": [str(manual)],
                 "sessions delete": ["main", "--yes"],
