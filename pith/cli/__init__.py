@@ -43,6 +43,7 @@ for name, target, summary in (
     ("status", "status:status", "Show the workers, the queues and the oldest waiting message."),
     ("backup", "backup:backup", "Write everything to one file."),
     ("restore", "backup:restore", "Bring a backup back."),
+    ("update", "update:update", "Install the newest Pith, backing up the database before migrating it."),
     ("insights", "insights:insights", "Show what was spent, by day, chat, model and purpose."),
 ):
     app.command(f"pith.cli.{target}", name=name, help=summary)
