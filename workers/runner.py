@@ -62,7 +62,8 @@ class Worker(SimpleWorker):
         return taken
 
     def beat(self, *, busy: bool) -> None:
-        if not self.connection.exists(self.key):  # at start, or after Redis was emptied
+        if not self.connection.hexists(self.key, "birth"):  # at start, or after Redis was emptied
+            self.connection.delete(self.key)  # A heartbeat may have made it anew.
             self.register_birth()  # type: ignore[no-untyped-call]  # RQ leaves this one unannotated
             for queue in self.queues:
                 worker_registration.clean_worker_registry(queue)
@@ -150,8 +151,10 @@ class Runner:
 
     def _has_agents_apart(self) -> bool:
         """Whether some worker has the agent's role without hygiene's, and so gets turns only from the queue."""
-        by_role = self._runtime.queues.by_role
-        return bool(worker_registration.get_keys(by_role["agent"]) - worker_registration.get_keys(by_role["hygiene"]))
+        queues = self._runtime.queues
+        agents = worker_registration.get_keys(queues.by_role["agent"])
+        apart = agents - worker_registration.get_keys(queues.by_role["hygiene"])
+        return bool(apart and queues.redis.exists(*apart))  # A dead one's key expires.
 
     def _become_agent(self) -> bool:
         """Count the running hygiene job as the agent's, if there is room. That spares its turn a queue and a lease."""

@@ -17,8 +17,8 @@ from gateway.store.sessions import sessions
 _row = sessions.c
 _STATE = ("start_seq", "started_at", "last_seq", "cut_id", "revision", "tokens", "said_tokens", "turn", "measure")
 
-# Each part waits on the one before, so either all write or none does. The seq, the cut and the letters make a commit
-# fail if it is sent again after its answer was lost.
+# Each part writes only if the one before it did. The seq, the cut and the letters, which only the holder finishes,
+# make a commit fail if it is sent again after its answer was lost.
 _held = (
     sa.select(_row.id)
     .where(*leases.HELD, _row.last_seq == sa.bindparam("old_seq"), _row.cut_id == sa.bindparam("old_cut"))
@@ -80,7 +80,11 @@ async def make(
         "replies": list(replies),
         "keep": keep,
         # Work that commits and then fails at the same place each time must still run out of strikes.
-        "progressed": bool(letters) or new.last_seq != old.last_seq or not keep,
-        "turn_waits_for": new.turn and ("agent" if new.turn.checked else "hygiene"),
+        "progressed": bool(letters) or new.last_seq != old.last_seq or _waits_for(new) != _waits_for(old) or not keep,
+        "turn_waits_for": _waits_for(new),
     }
     return next((News(*row) for row in await connection.execute(_commit, values)), None)
+
+
+def _waits_for(session: Session) -> str | None:
+    return None if session.turn is None else "agent" if session.turn.checked else "hygiene"

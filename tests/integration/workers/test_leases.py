@@ -92,13 +92,14 @@ async def test_a_turn_stays_under_hygienes_lease_unless_some_worker_is_only_an_a
 
 async def test_with_no_job_ever_reaching_redis_the_sweeper_finds_the_work(world):
     async with world.running():
+        await until(lambda: Worker.all(world.ground.queues.redis))
         async with world.ground.db.connect() as connection:
             session = await sessions.ensure(connection, private(str(world.private.id)))
             await inbox.add(connection, session.id, "1", says("1", "hello").message, "waiting")
         world.ground.queues.redis.flushall()
         assert await world.reply() == "OK."
-        await until(lambda: Worker.all(world.ground.queues.redis))
-        assert sorted(Worker.all(world.ground.queues.redis)[0].queue_names()) == ["agent", "compact", "hygiene"]
+        roles = ["agent", "compact", "hygiene"]
+        await until(lambda: [sorted(each.queue_names()) for each in Worker.all(world.ground.queues.redis)] == [roles])
 
 
 async def test_an_answer_that_arrives_while_postgres_is_away_is_kept_and_not_paid_for_twice(
