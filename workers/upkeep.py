@@ -39,7 +39,11 @@ async def where_it_pays(lease: Lease, sizing: Sizing) -> None:
     history, measure = await lease.history(), lease.session.measure
     if measure is None or not sizing.limits.early_cuts or history.cut.reason == "undo":
         return
-    warm = measure.cut_id == lease.session.cut_id and sizing.model.cache_warm(lease.session)
+    recut = measure.cut_id != lease.session.cut_id
+    if recut and history.cut.reason == "manual":  # /compress has just said what it keeps
+        return
+    lapsed = not sizing.model.cache_warm(replace(lease.session, cut_id=measure.cut_id))
+    warm = not (recut or lapsed)
     if warm and not sizing.is_long(lease.session):
         return
 
@@ -47,7 +51,7 @@ async def where_it_pays(lease: Lease, sizing: Sizing) -> None:
         return economy.pays(history.tokens, after, measure.rent, sizing.cache_prices, warm=warm)
 
     limits = sizing.estimated_limits
-    if not warm and sizing.is_long(lease.session):
+    if lapsed and sizing.is_long(lease.session):
         limits = economy.after_a_pause(limits)
     if pays(history.tokens - economy.surplus(history, limits)):
         compaction = await Compaction.of(lease.runtime, lease.session, history, lambda _: limits)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gateway.domain.chat import Rank, Speaker
 from gateway.domain.command import Command
+from gateway.domain.cut import Cut
 from gateway.domain.entry import Entry
 from gateway.domain.problem import Problem
 from gateway.store import cuts, summaries, transcript
@@ -41,8 +42,8 @@ async def preview(lease: Lease, asker: Speaker) -> str:
         return _NOTHING.format(tokens=size, why=_ALL_RECENT)
     return (
         f"/compress would summarise {len(middle):,} messages ({round(middle_tokens * gauge.ratio):,} tokens) and keep "
-        f"the last {len(history.entries) - len(middle):,} word for word: from {size:,} tokens to at most "
-        f"{min(size, round(compaction.at_best * gauge.ratio)):,}. Nothing has changed."
+        f"the last {len(history.entries) - len(middle):,} word for word, after the opening and the summary: "
+        f"from {size:,} tokens to at most {min(size, round(compaction.at_best * gauge.ratio)):,}. Nothing has changed."
     )
 
 
@@ -67,16 +68,24 @@ async def compress(lease: Lease, asker: Speaker, focus: str = "") -> str:
 async def undo(lease: Lease, asker: Speaker) -> str:
     compaction = await _compaction(lease, asker)
     db, session, now = lease.runtime.db, lease.session, compaction.plan.history
-    if now.cut.undo_to is None:
+
+    def refuse_past_the_hard_line(tokens: int) -> None:
+        if tokens >= compaction.limits.hard_line:
+            size, line = round(tokens * compaction.sizing.gauge.ratio), compaction.sizing.limits.hard_line
+            raise Problem(f"That cannot be undone: it would be {size:,} tokens, and the hard line is {line:,}.")
+
+    if now.cut.undo_to is not None:
+        async with db.connect() as connection:
+            cut = await cuts.get(connection, session.id, now.cut.undo_to)
+            kept = await transcript.picked(connection, session.id, cut.kept)
+    elif now.cut.tail_from > session.start_seq:  # An erasure took the earlier cuts, which leaves the whole.
+        refuse_past_the_hard_line(session.said_tokens)
+        cut, kept = Cut(tail_from=session.start_seq, dropped_skills=now.cut.dropped_skills), ()
+    else:
         raise Problem("There is no compaction to undo.")
-    async with db.connect() as connection:
-        cut = await cuts.get(connection, session.id, now.cut.undo_to)
-        kept = await transcript.picked(connection, session.id, cut.kept)
     entries = (*kept, *await histories.read(db, session.id, cut.tail_from, session.last_seq))
     restored = History(cut, entries).recut(replace(compaction.preamble.applied_to(cut), reason="undo"))
-    if restored.tokens >= compaction.limits.hard_line:
-        size, line = round(restored.tokens * compaction.sizing.gauge.ratio), compaction.sizing.limits.hard_line
-        raise Problem(f"That cannot be undone: it would be {size:,} tokens, and the hard line is {line:,}.")
+    refuse_past_the_hard_line(restored.tokens)
     lease.show(restored)
     return f"Restored {_change(compaction, restored)}. It now stays whole until the hard line, or the next /compress."
 
