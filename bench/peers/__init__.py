@@ -16,7 +16,8 @@ fails unless the whole of every reply that the model wrote shows in the chat.
     clock          how a week passes in minutes, for the system and the provider's cache alike
     processes      whose CPU and memory are counted
 
-Limits. Each figure is one run. The simulators share the machine with the system, so their CPU is reported too. The
-model is a script: it never searches the past or opens a shortened result, so the recall figures show what a gateway
-guarantees, not how well a real model would answer. Telegram's rate limits are off, or they would set the throughput.
+Limits. Throughput is the median of three runs, and each other figure one run. The simulators share the machine with
+the system, so their CPU is reported too. The model is a script: it never searches the past or opens a shortened
+result, so the recall figures show what a gateway guarantees, not how well a real model would answer. Telegram's rate
+limits are off, or they would set the throughput.
 """

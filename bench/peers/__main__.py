@@ -7,6 +7,7 @@ import platform
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from operator import itemgetter
 
 from rich.console import Console
 
@@ -14,10 +15,11 @@ from bench import peers
 from bench.peers import clock, install, report, trial
 from bench.peers.report import Results
 from bench.peers.systems import CHECKOUT, SYSTEMS
-from bench.peers.workloads import WORKLOADS
+from bench.peers.workloads import WORKLOADS, Figures
 from gateway.domain.problem import Problem
 
 RESULTS = CHECKOUT / "bench/results"
+ROUNDS = 3
 
 
 def main() -> None:
@@ -68,16 +70,25 @@ def _measure(workloads: list[str], paths: dict[str, str], *, keep: bool) -> Resu
     trials = [(w, s) for w in workloads for s in paths if SYSTEMS[s].hears_groups or not WORKLOADS[w].needs_group]
     results: Results = {workload: {s: {} for w, s in trials if w == workload} for workload, _ in trials}
 
-    def run(workload: str, system: str) -> None:
+    def run(workload: str, system: str) -> Figures:
         results[workload][system] = figures = trial.run(workload, system, paths[system], keep=keep)
         print(f"{workload}, {system}: {figures.get('failed', 'done')}", flush=True)
+        return figures
 
-    for workload, system in trials:
+    for workload, by_system in results.items():
         if WORKLOADS[workload].timed:
-            run(workload, system)
+            by = WORKLOADS[workload].median_by
+            rounds = [{system: run(workload, system) for system in by_system} for _ in range(ROUNDS if by else 1)]
+            by_system |= {system: _median([each[system] for each in rounds], by) for system in by_system if by}
     with ThreadPoolExecutor(5) as pool:
         list(pool.map(lambda pair: run(*pair), (pair for pair in trials if not WORKLOADS[pair[0]].timed)))
     return results
+
+
+def _median(rounds: list[Figures], by: str) -> Figures:
+    if failed := [figures for figures in rounds if "failed" in figures]:
+        return failed[0]
+    return sorted(rounds, key=itemgetter(by))[len(rounds) // 2] | {"rounds": [figures[by] for figures in rounds]}
 
 
 def _save(results: Results, machine: dict[str, object], *, compared: bool) -> None:

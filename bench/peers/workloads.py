@@ -205,6 +205,8 @@ class Workload:
     timed: bool = True
     """A timed trial has the machine to itself. The others, which yield only bills, run side by side."""
     needs_group: bool = False
+    median_by: str = ""
+    """The systems take several turns at it, since a shared machine's speed drifts, and the median by this counts."""
 
 
 WORKLOADS = {
@@ -214,5 +216,5 @@ WORKLOADS = {
     "short": Workload("A 10-turn chat", short_chat, timed=False),
     "latency": Workload("A fresh chat", latency),
     "latency-70k": Workload("A chat at 70K tokens", latency_at_70k),
-    "throughput": Workload("200 chats, 1 s model", throughput),
+    "throughput": Workload("200 chats, 1 s model", throughput, median_by="turns_a_second"),
 }
