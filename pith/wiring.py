@@ -29,12 +29,16 @@ def on_ground(action: Callable[[Ground], Awaitable[T]], config: Config | None = 
         return uvloop.run(_run(action, config, urls.database, urls.redis))
 
 
-def on_database(home: Path, action: Callable[[Database], Awaitable[T]]) -> T:
-    """Run `action` on the schema as it stands. It needs no Redis, and works beside a broken config.yaml."""
+def on_database(home: Path, action: Callable[[Database], Awaitable[T]], *, any_schema: bool = False) -> T:
+    """Run `action` on the schema as it stands. It needs no Redis, and works beside a broken config.yaml.
+
+    With `any_schema` there may be no tables, or those of a newer Pith.
+    """
 
     async def run(url: str) -> T:
         async with Database.open(url) as db:
-            await ensure_schema(db)
+            if not any_schema:
+                await ensure_schema(db)
             return await action(db)
 
     with private_services(home, load_secrets(home).get("DATABASE_URL"), "unused") as urls, _reaching(urls.database):

@@ -13,6 +13,10 @@ _LOCK = 0x50697468  # any number that every Pith agrees on
 SCRIPTS = files("migrations")
 
 
+class NewerSchema(Problem):
+    """The database has a revision that this Pith does not know."""
+
+
 def revisions() -> list[str]:
     """Oldest first. A script's name starts with its revision, which is a number of four digits."""
     names = (script.name for script in (SCRIPTS / "versions").iterdir())
@@ -29,7 +33,15 @@ async def migrate(url: str, safeguard: Callable[[Database], Awaitable[object]] |
             if safeguard:
                 await safeguard(db)
             await transaction.exec_driver_sql("LOCK TABLE alembic_version")  # waits for any backup under way
-        await upgrade(transaction)
+        try:
+            await upgrade(transaction)
+        except (sa.exc.DataError, sa.exc.IntegrityError, sa.exc.ProgrammingError) as error:
+            if current is None:
+                raise
+            cause = str(error.orig).splitlines()[0]
+            raise Problem(
+                f"The database could not be migrated from schema {current}, and is as it was: {cause}."
+            ) from None
 
 
 async def ensure_schema(db: Database) -> None:
@@ -60,8 +72,8 @@ async def revision(connection: Connection) -> str | None:
         return None
     current: str | None = await connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
     if current is not None and current not in revisions():
-        raise Problem(
-            f"The database (schema {current}) was written by a newer Pith: upgrade this one, "
+        raise NewerSchema(
+            f"The database (schema {current}) was written by a newer Pith: run `pith update`, "
             "or restore an older backup into an empty database."
         )
     return current

@@ -97,7 +97,7 @@ def _checked(archive: zipfile.ZipFile, path: Path) -> Manifest:
         text = member.read(_MOST_MANIFEST_BYTES)
     version = _Version.model_validate_json(text)
     if version.format != FORMAT or version.revision not in revisions():
-        raise Problem(f"{path} was written by a newer Pith: upgrade this one, then restore it.")
+        raise Problem(f"{path} was written by a newer Pith: run `pith update`, then restore it.")
     manifest = Manifest.model_validate_json(text)
     for name in manifest.files:
         if not belongings.is_one(name):

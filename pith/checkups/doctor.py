@@ -10,6 +10,7 @@ from gateway.domain.problem import Problem
 from gateway.settings.files import load
 from gateway.settings.schema import Config
 from gateway.store.database import Database
+from gateway.store.migrate import NewerSchema
 from pith.checkups import bots, models, servers, tools
 from pith.checkups.finding import Finding
 from pith.services import private_services
@@ -66,7 +67,9 @@ def _servers(config: Config) -> Iterator[Finding]:
         try:
             found = on_database(config.home, stored)
         except Problem as problem:
-            yield Finding("database", "failed", str(problem), "Start it, or correct its URL. Unset, Pith runs its own.")
+            newer = isinstance(problem, NewerSchema)
+            fix = "Run `pith update`." if newer else "Start it, or correct its URL. Unset, Pith runs its own."
+            yield Finding("database", "failed", str(problem), fix)
             found = [Finding(check, "skipped", "It needs the database.") for check in ("window", "cache")]
         else:
             yield Finding("database", "ok", f"{servers.whose(config, 'DATABASE_URL')} answers.")

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from gateway.store.database import Database
 
 
-def backup(file: Path | None = None, /, *, secrets: Flag = False) -> None:
+def backup(file: str | None = None, /, *, secrets: Flag = False) -> None:
     """Write the database, config.yaml, AGENTS.md and the skills to one private file. Pith may be running.
 
     Parameters
@@ -19,20 +19,22 @@ def backup(file: Path | None = None, /, *, secrets: Flag = False) -> None:
     secrets
         Include .env, with its keys and tokens.
     """
+    from rich.filesize import decimal
+
     from gateway.settings.files import default_home
     from pith.backup import saving
     from pith.wiring import on_database
 
     home = default_home()
-    path = file.expanduser().absolute() if file else home / saving.FOLDER
-    if not file or path.is_dir():
+    path = Path(file).expanduser().absolute() if file else home / saving.FOLDER
+    if not file or file.endswith("/") or path.is_dir():
         path /= saving.dated("pith")
 
     async def save(db: "Database") -> None:
         await saving.save(db, home, path, secrets=secrets)
 
     on_database(home, save)
-    print(f"Backed up to {path} ({path.stat().st_size / 1e6:,.1f} MB), {'with' if secrets else 'without'} .env.")
+    print(f"Backed up to {path} ({decimal(path.stat().st_size)}), {'with' if secrets else 'without'} .env.")
 
 
 def restore(file: Path, /, *, force: Flag = False) -> None:

@@ -22,7 +22,7 @@ def update(source: str | None = None, /, *, migrate_only: Annotated[Flag, Parame
     """
     from importlib.metadata import distribution
 
-    from gateway.settings.files import default_home
+    from gateway.settings.files import default_home, load_secrets
     from pith import updating
     from pith.services import only_one_up
     from pith.wiring import on_database, on_ground
@@ -30,10 +30,15 @@ def update(source: str | None = None, /, *, migrate_only: Annotated[Flag, Parame
     if migrate_only:
         on_ground(_say_done)
         return
-    commands, home = updating.steps(distribution("pith-gateway"), source), default_home()
-    with only_one_up(home):
-        on_database(home, _refuse_if_in_use)
+    (commands, pith), home = updating.steps(distribution("pith-gateway"), source), default_home()
+    if not (home / "services").exists() and "DATABASE_URL" not in load_secrets(home):
         updating.carry_out(commands)
+        print(f"Pith is up to date. {home} has no database; any other is backed up and migrated at its next start.")
+        return
+    with only_one_up(home):
+        on_database(home, _refuse_if_in_use, any_schema=True)
+        updating.carry_out(commands)
+        updating.migrate_with(pith)
 
 
 async def _refuse_if_in_use(db: "Database") -> None:
@@ -44,5 +49,5 @@ async def _refuse_if_in_use(db: "Database") -> None:
             raise Problem("Pith is running on this database: stop every gateway and worker, then update.")
 
 
-async def _say_done(_: "Ground") -> None:
-    print("Pith is up to date, and so is its database. You can start it again.")
+async def _say_done(ground: "Ground") -> None:
+    print(f"Pith is up to date, and so is the database of {ground.config.home}. You can start it again.")

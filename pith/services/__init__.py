@@ -56,7 +56,7 @@ def only_one_up(home: Path) -> Iterator[None]:
             stack.enter_context(locks.held(_services_folder(home) / "up.lock", wait=False))
         except BlockingIOError:
             raise Problem(
-                f"Pith is already running in {home}: stop it first, or set PITH_HOME to another folder."
+                f"Pith is already running in {home}: stop it first. A second Pith needs a PITH_HOME of its own."
             ) from None
         yield
 

@@ -27,6 +27,8 @@ async def test_a_running_pith_is_backed_up_and_carries_on_in_another_home(world,
     pith = await world.start("up")
     await world.ask("my locker is number 4417")
     assert (await world.run("backup", str(file)))[0] == 0
+    code, output = await world.run("backup", f"{tmp_path}/no such folder/")
+    assert (code, "could not be written" in output) == (1, True)
     code, output = await world.run("restore", str(file), "--force")
     assert code == 1
     assert "already running" in output

@@ -16,7 +16,11 @@ def query(world, text):
 
 async def in_use(world):
     await migrate(world.environment["DATABASE_URL"])
-    query(world, "INSERT INTO chats VALUES (DEFAULT, 'telegram', '7', false, 'Bee keepers') RETURNING id")
+    query(
+        world,
+        "INSERT INTO chats (platform, external_id, shared, title) VALUES ('telegram', '7', false, 'Bee keepers')"
+        " RETURNING id",
+    )
 
 
 async def test_processes_that_start_together_on_a_new_database_make_it_once_and_back_up_nothing(world):
@@ -37,7 +41,8 @@ async def test_processes_that_start_together_after_an_upgrade_back_up_once_and_t
     assert query(world, "SELECT title, colour FROM chats") == [("Bee keepers", "green")]
     with zipfile.ZipFile(backup) as contents:
         assert json.loads(contents.read("pith-backup.json"))["revision"] == revisions()[-1]
-        assert contents.read("database/chats") == b"1\ttelegram\t7\tf\tBee keepers\t{}\n"
+        assert b"\tBee keepers\t" in contents.read("database/chats")
+        assert b"green" not in contents.read("database/chats")
 
     code, output = await world.run("access", "list")
     assert code == 1
@@ -62,7 +67,9 @@ async def test_nothing_is_migrated_if_the_backup_cannot_be_written(world, next_r
 
 async def test_a_migration_that_fails_leaves_the_database_as_it_was(world, next_release):
     await in_use(world)
-    code, _ = await world.run("access", "list", **next_release("op.execute('SELECT 1 / 0')"))
+    before = query(world, "TABLE chats")
+    code, output = await world.run("access", "list", **next_release("op.execute('SELECT 1 / 0')"))
     assert code == 1
-    assert query(world, "TABLE chats") == [(1, "telegram", "7", False, "Bee keepers", "{}")]
+    assert output.endswith("and is as it was: division by zero.\n")
+    assert query(world, "TABLE chats") == before
     assert query(world, "TABLE alembic_version") == [(revisions()[-1],)]
