@@ -272,7 +272,9 @@ def images_in(request):
     return [kind for message in request.messages for kind in message.images]
 
 
-@pytest.mark.parametrize("kinds", ["gif png jpeg", "png gif jpeg", "png jpeg gif", "gif png gif jpeg"])
+@pytest.mark.parametrize(
+    "kinds", ["gif png jpeg", "png gif jpeg", "png jpeg gif", "gif png gif jpeg", "gif png jpeg gif"]
+)
 async def test_a_refused_image_does_not_hide_the_good_ones(sim, db, kinds):
     sim.respond = lambda request: Fail(400, "Could not process") if "image/gif" in images_in(request) else Say("OK.")
     async with talking(sim, db) as talk:
@@ -290,6 +292,35 @@ async def test_a_server_that_takes_one_image_is_shown_the_newest(sim, db):
         await talk.say("Look.", images=(await photo(db, talk.session),))
         await talk.say("And this.", images=(await photo(db, talk.session, "second.jpg", "image/jpeg"),))
     assert images_in(sim.requests[-1]) == ["image/jpeg"]
+
+
+async def album_of(count, db, talk):
+    return tuple([await photo(db, talk.session, f"{n}.png") for n in range(count)])
+
+
+async def test_a_server_that_takes_one_image_is_shown_the_last_of_an_album(sim, db):
+    sim.respond = lambda request: Fail(400, "Supports 1 image") if len(images_in(request)) > 1 else Say("OK.")
+    async with talking(sim, db) as talk:
+        album = [await photo(db, talk.session, kind, f"image/{kind}") for kind in ("gif", "png", "jpeg")]
+        await talk.say("Look.", images=tuple(album))
+    assert images_in(sim.requests[-1]) == ["image/jpeg"]
+
+
+async def test_a_refusal_that_is_not_about_the_images_costs_one_more_request(sim, db):
+    sim.respond = lambda request: Fail(400, "Filtered")
+    async with talking(sim, db) as talk:
+        with pytest.raises(ModelError, match="Filtered"):
+            await talk.say("Look.", images=await album_of(5, db, talk))
+    assert [len(images_in(request)) for request in sim.requests] == [5, 0]
+
+
+async def test_images_that_are_all_refused_in_unknown_words_are_tried_in_one_call_only(sim, db):
+    sim.respond = lambda request: Fail(400, "No") if images_in(request) else Say("OK.")
+    async with talking(sim, db) as talk:
+        await talk.say("Look.", images=await album_of(5, db, talk))
+        before = len(sim.requests)
+        await talk.say("Look again.")
+    assert len(sim.requests) - 1 == before <= 2 * 5 + 1
 
 
 async def test_a_voice_message_is_transcribed_after_a_retry_and_billed_by_its_length(sim, db):

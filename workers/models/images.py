@@ -24,17 +24,19 @@ async def load(db: Database, session_id: int, file_ids: set[int]) -> dict[int, b
     return {file_id: file.content for file_id, file in found.items() if file}
 
 
-def trials(file_ids: Iterable[int]) -> Iterator[tuple[list[int], int | None]]:
-    """Ever fewer images to send, down to none, each with the one to blame if the server takes just those.
+def trials(file_ids: Iterable[int]) -> Iterator[tuple[list[int], list[int]]]:
+    """Parts of a refused set of images to send, each with those to blame if it is the first that the server takes.
 
-    A server does not say which image it refuses. The oldest goes first, in case there are merely too many.
+    A server does not say which image it refuses. The oldest go first, in case there are merely too many.
+    If no part is taken, every image has been refused on its own.
     """
-    oldest_first = sorted(file_ids)
-    yield oldest_first, None
-    if len(oldest_first) > 1:
-        yield oldest_first[1:], oldest_first[0]
-    for kept in reversed(range(len(oldest_first))):
-        yield oldest_first[:kept], oldest_first[kept]
+    ids = sorted(file_ids)
+    for start in range(1, len(ids)):
+        yield ids[start:], [ids[start - 1]]
+    if len(ids) > 2:
+        yield ids[:-1], ids[-1:]
+    for alone in reversed(range(len(ids) - 1)):
+        yield [ids[alone]], ids[alone + 1 :]
 
 
 def keeping(prompt: Prompt, file_ids: Container[int]) -> Prompt:

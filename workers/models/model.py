@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import structlog
@@ -143,21 +143,32 @@ class Model:
         loaded = await images.load(
             self.db, errand.session.id, wanted - self._refused_images if self.sees_images else set()
         )
-        refusals: list[Refused] = []
+
+        async def showing(kept: Iterable[int], on_text: OnText) -> Completion:
+            shown = {each: loaded[each] for each in kept}
+            trial = replace(request, prompt=images.keeping(prompt, shown), images=shown)
+            return await self._persist(trial, errand, on_text, retry)
+
+        try:
+            return await showing(loaded, on_text)
+        except Refused as error:
+            if not loaded:
+                raise
+            refusal = error
+        # Servers word this refusal in many ways. Whether the call goes through without an image settles it.
+        unseeing = await showing((), on_text if len(loaded) == 1 else None)
+        log.warning("image_refused", model=self.name, error=str(refusal))
         for kept, blamed in images.trials(loaded):
-            trial = replace(request, prompt=images.keeping(prompt, kept), images={each: loaded[each] for each in kept})
             try:
-                completion = await self._persist(trial, errand, on_text, retry)
+                completion = await showing(kept, on_text)
             except Refused as error:
-                # Servers word this refusal in many ways. Whether the call goes through without an image settles it.
-                refusals.append(error)
-                continue
-            if blamed is not None:
-                log.warning("image_refused", model=self.name, error=str(refusals[-1]))
-                self._blind = not kept and bool(_BLIND.match(refusals[-1].said[:1000]))
-                self._refused_images.add(blamed)
-            return completion
-        raise refusals[-1]
+                refusal = error
+            else:
+                self._refused_images.update(blamed)
+                return completion
+        self._refused_images.update(loaded)
+        self._blind = bool(_BLIND.match(refusal.said[:1000]))
+        return unseeing
 
     def _max_tokens(self, prompt: Prompt, asked: int | None) -> int:
         """The prompt's size is an estimate, so a twentieth of it, and more for a small one, is kept in hand."""
