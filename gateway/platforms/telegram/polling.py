@@ -23,8 +23,8 @@ _BATCH = 100
 _BATCH_PATIENCE = 0.05
 # Asked for the same offset twice in half a second, Telegram's server may return only the first update.
 _REPEAT_SECONDS = 0.55
-HOLD_SECONDS = 1.2
-"""How long an album or a cut paste waits for more. It spans two looks at the same offset."""
+HOLD_SECONDS = 1.6
+"""How long an album or a cut paste waits for more. It spans two more looks at the same offset, and their answers."""
 
 CONFLICT = (
     "Another program is receiving this Telegram bot's messages, by polling or by a webhook. "

@@ -8,7 +8,7 @@ import pytest
 from gateway.domain.chat import Address, Speaker
 from gateway.domain.message import Invocation
 from gateway.domain.reply import Button
-from gateway.platforms.telegram import lookups
+from gateway.platforms.telegram import lookups, polling
 
 
 async def test_a_private_message_arrives_with_its_speaker_and_time(tg, bot):
@@ -193,16 +193,22 @@ async def test_a_file_that_telegram_will_not_hand_over_is_explained(tg, bot):
     assert bot.intake.files == ["Telegram would not hand over big.pdf (File is too big)."]
 
 
-async def test_an_album_is_one_arrival_and_stays_unconfirmed_while_other_chats_pass(tg, bot):
+async def test_an_album_is_one_arrival_and_stays_unconfirmed_while_other_chats_pass(tg, start, monkeypatch):
+    monkeypatch.setattr("gateway.platforms.telegram.adapter.HOLD_SECONDS", 60)
     chat = tg.group()
-    chat.photo(b"one", "which?", media_group_id="album")
-    await asyncio.sleep(0.1)
-    tg.private().say("hello")
-    assert (await bot.intake.next()).message.text == "hello"
-    chat.photo(b"two", mention=False, media_group_id="album")
-    assert len(tg.updates.unconfirmed) == 3
-    message = (await bot.intake.next()).message
+    async with start() as bot:
+        chat.photo(b"one", "which?", media_group_id="album")
+        tg.private().say("hello")
+        assert (await bot.intake.next()).message.text == "hello"
+        chat.photo(b"two", mention=False, media_group_id="album")
+        assert len(tg.updates.unconfirmed) == 3
+        chat.say("that is all", mention=False)
+        message = (await bot.intake.next()).message
     assert (message.text, message.addressed, bot.intake.files) == ("which?", True, [b"one", b"two"])
+
+
+def test_the_hold_outlasts_two_more_looks_and_a_slow_round_trip():
+    assert polling.HOLD_SECONDS - polling._BATCH_PATIENCE - 2 * polling._REPEAT_SECONDS > 0.4
 
 
 async def test_a_paste_that_the_client_cut_is_put_together_even_if_someone_speaks_between(tg, bot):
