@@ -1,5 +1,7 @@
 """How the bot behaves in a chat, end to end on each platform."""
 
+import asyncio
+
 from tests.simulators.discord.chat import Upload
 from tests.simulators.memory_platform import until
 from tests.simulators.model import Say, in_order
@@ -11,16 +13,19 @@ def on_show(chat):
     return " ".join([*(message.text for message in chat.messages), *getattr(chat, "drafts", ())[-1:]])
 
 
-async def test_a_slow_reply_shows_as_it_is_written_with_its_tools_and_ends_as_one_message(either):
+async def test_a_slow_reply_shows_as_it_is_written_with_its_tools_and_ends_as_one_message(either, tmp_path):
     world = either
-    world.lab({"text": "found", "sleep": 3})
+    step_seen, words_seen = tmp_path / "seen", asyncio.Event()
+    world.lab({"text": "found", "after": str(step_seen)})
     words = " ".join(f"word{n}" for n in range(60))
-    world.answer = in_order(Say(calls=[(READ, {"what": "it"})]), Say(words, pace=0.2))
+    world.answer = in_order(Say(calls=[(READ, {"what": "it"})]), Say(words, pace=0.02, halfway=words_seen))
     await world.start("up")
     world.private.say("look it up")
     await until(lambda: "Step 1" in on_show(world.private))
+    step_seen.touch()
     await until(lambda: "word0" in on_show(world.private))
     assert "word59" not in on_show(world.private)
+    words_seen.set()
     assert await world.reply() == words
     assert [message.text for message in world.private.messages] == [words]
     assert READ in await world.ask("/details")

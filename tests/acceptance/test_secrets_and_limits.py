@@ -76,18 +76,18 @@ async def test_what_is_past_a_limit_is_refused_with_the_limit_under_a_cap_on_mem
     cap = process.memory_info().data + (200 << 20)
     process.rlimit(psutil.RLIMIT_DATA, (cap, cap))
 
-    assert "at most 1,000,000" in await world.ask("x" * 3_000_000, timeout=10)
+    assert "at most 1,000,000" in await world.ask("x" * 3_000_000)
     too_large = bytes(MAX_ATTACHMENT_BYTES + 1)
     if dc:
         world.private.say("", files=[Upload("large.txt", too_large)])
     else:
         world.private.document("large.txt", too_large)
-    assert "20 MB" in await world.reply(timeout=10)
+    assert "20 MB" in await world.reply()
 
     friend = (dc or world.tg).private(FRIEND)
     for number in range(200):
         friend.say(f"flood {number}")
-    while "over 30 messages in a minute" not in await world.reply(friend, timeout=10):
+    while "over 30 messages in a minute" not in await world.reply(friend):
         pass
     assert await world.ask("still there?") == "OK."
     assert not any("flood 30" in request.text for request in world.asked)

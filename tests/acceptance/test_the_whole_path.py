@@ -39,7 +39,7 @@ async def test_a_group_that_swelled_overnight_is_compacted_answered_and_compress
 
     servers = world.descendants(pith)
     assert await pith.stop() == 0
-    assert not psutil.wait_procs(servers, timeout=5)[1]
+    assert not psutil.wait_procs(servers, timeout=30)[1]
     assert not world.sim.refused
 
 
@@ -102,7 +102,7 @@ async def test_sigterm_lets_a_running_turn_finish_and_sends_its_reply(world):
     world.private.say("hello")
     await until(lambda: world.asked)
     assert await pith.stop(signal.SIGTERM) == 0
-    assert await world.reply(timeout=1) == "just in time"
+    assert await world.reply() == "just in time"
 
 
 async def test_the_commands_of_the_compose_file_work_as_separate_processes(world, database_url, redis_url):

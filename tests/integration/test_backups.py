@@ -130,6 +130,8 @@ def test_a_backup_sees_one_moment_while_others_write(old, place, file):
     writer = threading.Thread(target=keep_adding)
     writer.start()
     try:
+        while not old.sql("SELECT 1 FROM chats WHERE platform = 'x'"):
+            assert writer.is_alive()
         old.pith(backup, file)
     finally:
         stop.set()

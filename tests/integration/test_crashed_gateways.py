@@ -71,7 +71,7 @@ class Stage:
         async def enough():
             return len(await stored(self.ground)) >= count
 
-        await until(enough, 10)
+        await until(enough)
         return await stored(self.ground)
 
 
@@ -218,13 +218,15 @@ async def test_deleting_or_quoting_any_piece_of_a_paste_names_the_whole_even_aft
 
 
 @on_telegram
-async def test_a_supergroups_message_that_comes_before_both_notices_outlives_a_crash(stage):
+async def test_a_supergroups_message_that_comes_before_both_notices_outlives_a_crash(stage, monkeypatch):
     tg = stage.simulator
     supergroup = stage.chat.migrate(-1005, announce=False)
     supergroup.say("early")
-    async with stage.doomed_gateway():
-        await supergroup.reply()  # It has been turned away, as a stranger's would be.
-        await asyncio.sleep(0.2)
+    with monkeypatch.context() as patched:
+        patched.setattr("gateway.platforms.telegram.adapter.HOLD_SECONDS", 60)
+        async with stage.doomed_gateway():
+            await supergroup.reply()  # It has been turned away, as a stranger's would be.
+            await asyncio.sleep(0.2)
     stage.chat.post(migrate_to_chat_id=supergroup.id)
     async with stage.gateway():
         await tg.confirmed()

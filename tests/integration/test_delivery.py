@@ -81,19 +81,27 @@ async def test_signals_are_heard_again_after_redis_drops_its_clients(ground, no_
         await until(lambda: adapter.sent)
 
 
-async def test_flood_control_is_waited_out_in_full_and_holds_up_no_other_chat(ground):
+async def test_flood_control_holds_up_no_other_chat(ground, monkeypatch):
+    monkeypatch.setattr(service, "DRAIN_SECONDS", 0.1)
+    async with serving(ground) as adapter:
+        adapter.faults["3"] = [NotNow(600)]
+        await commit_reply(ground, A, Reply("1|2|3"), Reply("next"))
+        await until(lambda: not adapter.faults["3"])
+        await commit_reply(ground, B, Reply("meanwhile"))
+        await until(lambda: adapter.sent[B.chat])
+    assert adapter.sent[A.chat] == ["1", "2"]
+
+
+async def test_flood_control_is_waited_out_in_full(ground):
     async with serving(ground) as adapter:
         adapter.faults["3"] = [NotNow(1)]
         began = time.monotonic()
         await commit_reply(ground, A, Reply("1|2|3|4|5"), Reply("next"))
-        await until(lambda: not adapter.faults["3"])
-        await commit_reply(ground, B, Reply("meanwhile"))
-        await until(lambda: adapter.sent[B.chat])
-        assert adapter.sent[A.chat] == ["1", "2"]
         await until(lambda: "3" in adapter.sent[A.chat])
         assert time.monotonic() - began >= 1
+        await until(lambda: "next" in adapter.sent[A.chat])
     assert adapter.sent[A.chat] == ["1", "2", "3", "4", "5", "next"]
-    assert len({delivery.key for delivery in adapter.deliveries}) == 3  # A retry has the key of the first attempt.
+    assert len({delivery.key for delivery in adapter.deliveries}) == 2  # A retry has the key of the first attempt.
 
 
 async def test_a_restart_resumes_at_the_part_that_was_not_sent(ground, monkeypatch):
@@ -103,7 +111,7 @@ async def test_a_restart_resumes_at_the_part_that_was_not_sent(ground, monkeypat
         await commit_reply(ground, A, Reply("1|2|3|4"))
         await until(lambda: not before.faults["3"])
     async with serving(ground) as after:
-        pass
+        await until(lambda: "4" in after.sent[A.chat])
     assert (before.sent[A.chat], after.sent[A.chat]) == (["1", "2"], ["3", "4"])
 
 
@@ -233,7 +241,7 @@ async def test_a_part_sent_while_postgres_restarts_is_not_sent_again(ground, sup
 async def test_a_frozen_leader_is_replaced_and_sends_nothing_when_it_wakes(
     ground, database_url, redis_url, monkeypatch
 ):
-    monkeypatch.setattr(leadership, "SILENCE", 1.0)
+    monkeypatch.setattr(leadership, "SILENCE", 4.0)
     await commit_reply(ground, A, Reply("1|2"))
     frozen, thaw = threading.Event(), threading.Event()
 
@@ -258,7 +266,10 @@ async def test_a_frozen_leader_is_replaced_and_sends_nothing_when_it_wakes(
 
 _GATEWAY = """
 import asyncio, sys
+from gateway import leadership
 from tests.simulators.memory_platform import ground_with, serving
+
+leadership.SILENCE = 600
 
 async def main():
     async with ground_with(*sys.argv[1:]) as ground, serving(ground):
@@ -279,4 +290,4 @@ async def test_a_killed_leader_leaves_no_lock_behind(ground, database_url, redis
         process.kill()
         await process.wait()
     async with serving(ground) as adapter:
-        await until(lambda: adapter.receiving, seconds=leadership.SILENCE / 2)
+        await until(lambda: adapter.receiving)

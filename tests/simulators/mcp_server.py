@@ -7,8 +7,8 @@ Tools are as `tools/list` gives them. A call takes the first of its tool's resul
 arguments. Results with no `when` are taken in turn, and the last repeats. With none, the arguments are echoed.
 
 A result is its text, or an object with any of: `text`, `content`, `structured`, `is_error`, `sleep` (seconds),
-`exit` (die without answering), `environment` (answer with the process's variables) and `announce` (tell the
-client that the tools have changed).
+`after` (wait until this file exists), `exit` (die without answering), `environment` (answer with the process's
+variables) and `announce` (tell the client that the tools have changed).
 
 Each call is logged as a line of `{"tool", "arguments"}` before it runs. Turns are counted in that log, so a
 restarted server carries on where the last one stopped.
@@ -133,6 +133,8 @@ class Player:
                 log.write(json.dumps({"tool": name, "arguments": arguments}) + "\n")
         step = self.step(name, arguments, turn)
         time.sleep(step.get("sleep", 0))
+        while "after" in step and not Path(step["after"]).exists():
+            time.sleep(0.01)
         if step.get("exit"):
             os._exit(1)
         if step.get("announce"):

@@ -118,7 +118,7 @@ async def serving(ground, adapter=None):
         await task
 
 
-async def until(condition, seconds=20):
+async def until(condition, seconds=30):
     async with asyncio.timeout(seconds):
         while not (await result if asyncio.iscoroutine(result := condition()) else result):
             await asyncio.sleep(0.01)

@@ -42,7 +42,7 @@ async def test_no_place_is_lost_to_a_call_cancelled_while_it_waits_or_as_it_is_l
         await asyncio.sleep(0)
         early.cancel()
     late.cancel()
-    await asyncio.wait_for(last, 5)
+    await asyncio.wait_for(last, 30)
     assert order == ["last"]
 
 

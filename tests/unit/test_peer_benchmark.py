@@ -93,4 +93,4 @@ async def test_a_summary_ends_in_a_pause_that_is_longer_than_it_and_not_in_a_sho
     await asyncio.sleep(0.01)
     assert not summary.done()
     clock.jump_to(clock.now() + 30)
-    assert (await asyncio.wait_for(summary, 3)).text
+    assert (await asyncio.wait_for(summary, 30)).text

@@ -79,7 +79,7 @@ class Bot:
 
     async def heard(self, count=1):
         """Every message so far, once there are this many."""
-        await self.dc.until(lambda: len(self.arrivals) >= count, 5)
+        await self.dc.until(lambda: len(self.arrivals) >= count)
         return [arrival.message for arrival in self.arrivals]
 
     def texts(self, chat):

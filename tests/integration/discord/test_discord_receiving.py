@@ -196,7 +196,8 @@ async def test_deletions_arrive_one_by_one_even_in_bulk(dc, bot):
     assert [(each.event, int(each.id)) for each in (await bot.heard(6))[3:]] == [("deleted", each) for each in ids]
 
 
-async def test_a_paste_cut_at_the_limit_is_one_message(dc, bot):
+async def test_a_paste_cut_at_the_limit_is_one_message(dc, bot, monkeypatch):
+    monkeypatch.setattr("gateway.platforms.discord.receiving.PASTE_SECONDS", 60)
     chat = dc.group(100)
     first = chat.say("a" * (2000 - len(f"<@{dc.bot_id}> ")), mention=True)
     chat.say("b" * 1950, mention=False)

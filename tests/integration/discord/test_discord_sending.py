@@ -27,7 +27,8 @@ async def asked(dc, bot):
 async def previewing(dc, bot, chat, request, text="So far"):
     await bot.show(chat, request, text)
     await dc.until(lambda: chat.messages and text in chat.messages[-1].text)
-    await asyncio.sleep(0.02)
+    drafts = bot.adapter._login.sender.previews._drafts.values()
+    await dc.until(lambda: not any(draft.busy.locked() for draft in drafts))  # Discord's answer has come back.
 
 
 def texts(chat):
@@ -142,11 +143,11 @@ async def test_no_message_preview_or_edit_pings_anyone(dc, bot, asked, quick_pre
     assert dc.pinged == []
 
 
-async def test_a_turn_of_a_second_shows_typing_and_costs_no_preview(dc, bot, asked):
+async def test_a_quick_turn_shows_typing_and_costs_no_preview(dc, bot, asked, monkeypatch):
+    monkeypatch.setattr(previews, "QUIET_SECONDS", 60)
     chat, request = asked
-    for words in range(10):
-        await bot.show(chat, request, "word " * words)
-        await asyncio.sleep(0.1)
+    await bot.show(chat, request, "So far")
+    await dc.until(lambda: chat.typing)
     await bot.send(chat, "Done.", answers=request, turn=1)
 
     assert [message.versions for message in chat.messages] == [["Done."]]
@@ -173,6 +174,7 @@ async def test_streaming_leaves_the_reply_room_within_the_rate_limits(dc, bot, m
         for chat, request in zip(chats, requests, strict=True):
             await bot.show(chat, request, "word " * words)
         await asyncio.sleep(0.1)
+    await dc.until(lambda: any(chat.messages for chat in chats if chat not in chats[::5]))
     await asyncio.gather(*(bot.send(chat, "Done.", turn=1) for chat in chats[::5]))
 
     assert sum(bool(chat.messages) for chat in chats) > 20
@@ -183,12 +185,13 @@ async def test_streaming_leaves_the_reply_room_within_the_rate_limits(dc, bot, m
 async def test_an_edit_that_hangs_delays_no_reply_and_leaves_no_preview(dc, bot, asked, quick_previews):
     chat, request = asked
     await previewing(dc, bot, chat, request)
-    dc.stall("edit", 0.8)
+    release = dc.stall("edit")
     await bot.show(chat, request, "So far, so good")
     await dc.until(lambda: dc.calls["edit"])
     await bot.send(chat, "Done.", answers=request, turn=1)
 
     assert texts(chat) == ["So far\n-# …", "Done."]
+    release.set()
     await dc.until(lambda: texts(chat) == ["Done."])
 
 
@@ -228,8 +231,8 @@ async def test_a_reply_with_a_file_removes_its_preview(dc, bot, asked, quick_pre
 
 
 async def test_the_preview_of_a_turn_that_never_ends_is_removed(dc, bot, asked, quick_previews, monkeypatch):
-    monkeypatch.setattr(previews, "ABANDONED_SECONDS", 0.3)
     chat, request = asked
     await previewing(dc, bot, chat, request)
+    monkeypatch.setattr(previews, "ABANDONED_SECONDS", 0.3)
 
     await dc.until(lambda: not chat.messages)

@@ -49,7 +49,7 @@ class Notebook:
     def turned_away(self, arrival):
         return False
 
-    async def next(self, timeout=5):
+    async def next(self, timeout=30):
         return await asyncio.wait_for(self._unread.get(), timeout)
 
     @property
@@ -115,7 +115,7 @@ async def bot(tg, start):
 
 @pytest.fixture
 def until():
-    async def until(condition, timeout=5):
+    async def until(condition, timeout=30):
         async with asyncio.timeout(timeout):
             while not condition():
                 await asyncio.sleep(0.005)

@@ -30,14 +30,14 @@ async def test_messages_sent_while_the_bot_was_down_all_arrive_in_order(tg, star
         assert [int(text) for text in bot.intake.texts if int(text) % 2 == odd] == list(range(odd, 250, 2))
 
 
-async def test_an_update_that_was_not_stored_is_not_confirmed_and_all_come_again_under_the_same_keys(tg, start):
+async def test_an_update_that_was_not_stored_is_not_confirmed_and_all_come_again_under_the_same_keys(tg, start, until):
     tg.private(3).photo(b"one", "album", media_group_id="album")
     tg.private(1).say("stuck")
     tg.private(3).photo(b"two", media_group_id="album")
     tg.private(3).say("stored")
     async with start() as first:
         first.intake.before = lambda arrival: asyncio.sleep(60 if arrival.message.text == "stuck" else 0)
-        await asyncio.sleep(0.2)
+        await until(lambda: (first.intake.texts, len(tg.updates.unconfirmed)) == (["album", "stored"], 3))
     assert (first.intake.texts, len(tg.updates.unconfirmed)) == (["album", "stored"], 3)
     async with start() as second:
         await tg.confirmed()

@@ -22,6 +22,11 @@ def brisk(monkeypatch):
     monkeypatch.setattr(pacing, "_PRIVATE", Pace(0.02))
 
 
+def painted(bot):
+    """The previews that the adapter knows to have landed, which is later than the chat shows them."""
+    return [turn.shown[0] for turn in bot.adapter._previews._turns.values()]
+
+
 def shown(chat):
     return [message.text for message in chat.messages]
 
@@ -130,10 +135,11 @@ async def test_a_command_too_long_for_a_button_is_given_to_be_typed(tg, bot):
     assert (chat.messages[-1].styled("code"), chat.messages[-1].buttons) == ([f"/pin {long}"], {"B": "/pin b"})
 
 
-async def test_a_quick_turn_shows_typing_and_costs_no_preview(tg, bot):
+async def test_a_quick_turn_shows_typing_and_costs_no_preview(tg, bot, until, monkeypatch):
+    monkeypatch.setattr(previews, "QUIET_SECONDS", 60)
     chat = tg.group()
     await bot.show(chat, "Hel")
-    await asyncio.sleep(1)
+    await until(lambda: chat.typing)
     await bot.send(chat, "Hello.", turn=1)
     assert (len(chat.typing), tg.calls["sendMessage"], tg.calls["editMessageText"]) == (1, 1, 0)
 
@@ -164,7 +170,7 @@ async def test_in_a_group_one_message_grows_and_becomes_the_reply(tg, bot, brisk
     for text in ("One", "One two"):
         await bot.show(chat, text, answers=asked)
         await until(lambda text=text: shown(chat) == [f"{text}\n\n▍"])
-    await asyncio.sleep(0.02)
+    await until(lambda: painted(bot) == ["One two"])
     await bot.send(chat, "One two three.", answers=asked, turn=1)
     assert [(m.text, m.edits, str(m.reply_to)) for m in chat.messages] == [("One two three.", 2, asked)]
 
@@ -172,13 +178,14 @@ async def test_in_a_group_one_message_grows_and_becomes_the_reply(tg, bot, brisk
 @pytest.mark.parametrize("method", ["sendMessage", "editMessageText"])
 async def test_a_slow_preview_neither_delays_the_reply_nor_overwrites_it_nor_stays(tg, bot, brisk, until, method):
     chat = tg.group()
-    tg.delay(method, 0.3)
+    release = tg.stall(method)
     await bot.show(chat, "One")
     await until(lambda: tg.calls["sendMessage"])
     await bot.show(chat, "One two")
     await until(lambda: tg.calls[method])
     await bot.send(chat, "Done.", turn=1)
     assert not any("two" in text for text in shown(chat)) and not tg.calls["deleteMessage"]
+    release.set()
     await until(lambda: tg.calls["deleteMessage"])
     assert shown(chat) == ["Done."]
 
@@ -187,8 +194,7 @@ async def test_a_slow_preview_neither_delays_the_reply_nor_overwrites_it_nor_sta
 async def test_the_reply_shows_once_whatever_happens_to_its_preview(tg, bot, brisk, until, trouble):
     chat = tg.group()
     await bot.show(chat, "One")
-    await until(lambda: chat.messages)
-    await asyncio.sleep(0.02)
+    await until(lambda: painted(bot) == ["One"])
     if trouble == "deleted":
         chat.delete(chat.messages[0].id)
     else:
@@ -199,27 +205,30 @@ async def test_the_reply_shows_once_whatever_happens_to_its_preview(tg, bot, bri
 
 
 async def test_the_preview_of_a_turn_that_fell_silent_is_removed(tg, bot, brisk, until, monkeypatch):
-    monkeypatch.setattr(previews, "ABANDONED_SECONDS", 0.1)
     await bot.show(tg.group(), "One")
+    await until(lambda: tg.group().messages)
+    monkeypatch.setattr(previews, "ABANDONED_SECONDS", 0.1)
     await until(lambda: tg.calls["deleteMessage"])
     assert tg.group().messages == []
 
 
-async def test_a_pause_silences_previews_and_typing_in_that_chat(tg, bot, brisk):
+async def test_a_pause_silences_previews_and_typing_in_that_chat(tg, bot, brisk, until):
     chat = tg.group()
     tg.fail("sendMessage", 429, retry_after=30)
     await bot.show(chat, "One")
+    await until(lambda: tg.calls["sendMessage"])
     await asyncio.sleep(0.2)
     assert (tg.calls["sendMessage"], chat.typing) == (1, [])
 
 
-async def test_previews_in_many_chats_leave_room_for_replies(tg, bot, monkeypatch):
+async def test_previews_in_many_chats_leave_room_for_replies(tg, bot, until, monkeypatch):
     monkeypatch.setattr(previews, "QUIET_SECONDS", 0)
     chats = [tg.group(-number) for number in range(1, 101)]
     for step in range(4):
         for chat in chats:
             await bot.show(chat, "word " * (step + 1))
         await asyncio.sleep(0.1)
+    await until(lambda: any(chat.messages for chat in chats[:-10]))
     for chat in chats[-10:]:
         await bot.send(chat, "Done.", turn=1)
     assert tg.calls["sendMessage"] > 10 and not tg.limited

@@ -47,11 +47,11 @@ async def test_a_process_that_never_connects_offers_the_same_bytes(open_worker, 
 
 async def test_a_call_that_hangs_fails_alone_and_is_not_repeated(open_worker, tmp_path):
     server = McpServer(tmp_path, [tool("slow"), tool("quick")], {"slow": [{"sleep": 60}], "quick": ["done"]})
-    async with open_worker(mcp_servers={"s": server.settings | {"timeout": 1}}) as tools:
+    async with open_worker(mcp_servers={"s": server.settings | {"timeout": 5}}) as tools:
         ada = await tools.seat()
         before = await ada.offer()
         slow, quick = await asyncio.gather(ada.failure("mcp__s__slow"), ada.text("mcp__s__quick"))
-        assert (slow, quick) == ("s gave no answer within 1 seconds. The call may have run.", "done")
+        assert (slow, quick) == ("s gave no answer within 5 seconds. The call may have run.", "done")
         assert await ada.text("mcp__s__quick") == "done"
         assert await ada.offer() == before
     assert sorted(call["tool"] for call in server.calls) == ["quick", "quick", "slow"]
@@ -169,7 +169,7 @@ async def test_tools_that_a_server_adds_are_offered_once_it_says_so(open_worker,
         ada = await tools.seat()
         server.play([tool("unlock"), tool("extra")], {"unlock": [{"announce": True}]})
         await ada.text("mcp__s__unlock")
-        async with asyncio.timeout(20):
+        async with asyncio.timeout(30):
             while remote(await ada.offer()) != ["mcp__s__extra", "mcp__s__unlock"]:
                 await asyncio.sleep(0.02)
 

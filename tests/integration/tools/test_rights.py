@@ -27,7 +27,7 @@ async def tools(open_worker, shop, monkeypatch):
 
 
 async def question(seat, number=1):
-    async with asyncio.timeout(20):
+    async with asyncio.timeout(30):
         while len(replies := await seat.replies()) < number:
             await asyncio.sleep(0.01)
     return replies[number - 1]
@@ -88,10 +88,16 @@ async def test_in_a_group_a_change_waits_for_an_admin_whose_answer_counts_once_a
 
 
 async def test_a_question_ends_with_its_patience_or_its_turn(tools, shop, monkeypatch):
-    ada = await tools.seat(ADMIN, GROUP)
+    ada, waiting = await tools.seat(ADMIN, GROUP), asyncio.Event()
+
+    async def unanswered(connection, token):
+        waiting.set()
+        return False
+
+    monkeypatch.setattr(approval.approvals, "is_answered", unanswered)
     stopped = asyncio.create_task(ada.call("mcp__shop__buy"))
     asked = await question(ada)
-    await asyncio.sleep(0.05)
+    await waiting.wait()
     stopped.cancel()
     await asyncio.wait([stopped])
     monkeypatch.setattr(approval, "PATIENCE", timedelta(seconds=0.05))

@@ -114,7 +114,8 @@ async def test_a_tools_bug_timeout_or_flood_is_contained(open_worker, monkeypatc
     async def misbehave(scope, link):
         if link.url == "bug":
             raise KeyError("a secret")
-        await asyncio.sleep(60 if link.url == "slow" else 0)
+        if link.url == "slow":
+            await asyncio.sleep(60)
         return Result("\0" + "x" * 3_000_000)
 
     monkeypatch.setattr(web_fetch, "TOOL", replace(web_fetch.TOOL, run=misbehave, seconds=0.05))

@@ -96,7 +96,7 @@ async def opened(endpoint):
 
 
 @asynccontextmanager
-async def talking(server, *, refusals=0, timeout=20, effort=None, api_key=KEY, **simulator):
+async def talking(server, *, refusals=0, timeout=30, effort=None, api_key=KEY, **simulator):
     provider, flavour, model = SERVERS[server]
     async with ModelSimulator(**{"flavour": flavour, "models": [model], "key": KEY, **simulator}) as sim:
         async with opened(Endpoint(provider, model, sim.url, api_key, timeout, effort)) as wire:

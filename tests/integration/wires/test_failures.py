@@ -122,8 +122,8 @@ async def test_silence_times_out_however_many_keep_alives_come(server, answer):
 
 
 async def test_a_slow_reply_may_take_longer_than_the_timeout_while_it_makes_progress():
-    async with talking("compatible", timeout=1) as talk:
-        assert (await talk.ask(Say("x" * 25, chunk=1, pace=0.05))).text == "x" * 25
+    async with talking("compatible", timeout=4) as talk:
+        assert (await talk.ask(Say("x" * 90, chunk=1, pace=0.05))).text == "x" * 90
 
 
 async def test_a_reply_that_breaks_off_keeps_what_claude_had_counted():

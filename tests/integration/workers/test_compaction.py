@@ -53,7 +53,15 @@ async def test_a_night_of_chatter_is_compacted_by_hygiene_before_the_agent_sees_
 
 async def test_a_backlog_far_past_a_small_summarisers_window_goes_in_parallel_pieces_with_none_skipped(world):
     world.sim.windows[SUMMARY_MODEL] = 8000
-    world.summarise = lambda request: Say(SUMMARY, delay=0.2)
+    five = asyncio.Event()
+
+    async def together(request):
+        if len(world.summarised) > 4:
+            five.set()
+        await five.wait()
+        return Say(SUMMARY)
+
+    world.summarise = together
     async with world.running():
         await overnight(world, 300, 900)
         assert await world.ask("morning!", world.group, user=MEMBER) == "OK."
@@ -64,12 +72,13 @@ async def test_a_backlog_far_past_a_small_summarisers_window_goes_in_parallel_pi
 
 
 async def test_a_group_that_uses_the_bot_has_its_night_summarised_as_it_goes_so_nobody_waits(world):
+    world.configure(compression={"summary_wait": 120})
     async with world.running():
         await world.ask("good night", world.group, user=MEMBER)
         await overnight(world, 120)
         await until(lambda: reached(world, 112))
         world.summarise = lambda request: Say(SUMMARY, delay=600)
-        assert await world.ask("morning!", world.group, timeout=10, user=MEMBER) == "OK."
+        assert await world.ask("morning!", world.group, user=MEMBER) == "OK."
     assert remarks_seen(world) == set(range(120))
     once_each = re.findall(r"remark-\d+-", "".join(request.text for request in world.summarised))
     assert len(once_each) == len(set(once_each))
@@ -109,9 +118,9 @@ async def test_the_agent_compacts_at_half_the_window_by_the_providers_count_and_
     world.sim.tokenizer._scale = 2
     async with world.running():
         await talk(world, 9, 450)
-        await until(lambda: world.summarised)
-        await talk(world, 2, 10)
-        await until(world.compactions)
+        await until(lambda: reached(world, 1))
+        while not await world.compactions():
+            await talk(world, 1, 10)
         await talk(world, 3, 10)
         (cut,) = await world.compactions()
     assert cut.reason == "trigger"
@@ -228,7 +237,13 @@ async def test_compress_on_a_short_chat_changes_nothing_and_pays_nothing(world):
 
 
 async def test_messages_that_arrive_during_a_compaction_are_kept_in_order_and_answered(world):
-    world.summarise = lambda request: Say(SUMMARY, delay=0.5)
+    arrived = asyncio.Event()
+
+    async def slowly(request):
+        await arrived.wait()
+        return Say(SUMMARY)
+
+    world.summarise = slowly
     world.answer = lambda request: Say(request.messages[-1].text.rpartition(": ")[2])
     async with world.running():
         await overnight(world, 100)
@@ -238,6 +253,8 @@ async def test_messages_that_arrive_during_a_compaction_are_kept_in_order_and_an
         world.group.command("compress", user=ADMIN)
         world.group.say("two", user=12)
         world.group.say("three", user=13)
+        await world.tg.confirmed()
+        arrived.set()
         replies = [await world.reply(world.group) for _ in range(5)]
         assert len(await world.compactions()) == 1
     assert [reply.split(":")[0] for reply in replies] == ["zero", "one", "There is nothing to compress", "two", "three"]

@@ -35,14 +35,22 @@ async def test_chatter_is_kept_with_speaker_and_time_and_gets_no_reply(world):
 
 
 async def test_the_requesters_next_message_joins_the_turn_and_anothers_waits_for_its_own(world):
-    world.lab({"text": "found", "sleep": 0.7})
+    world.lab("found")
     world.configure(mcp_servers={"lab": {"chats": [world.group.id]}})
-    world.answer = in_order(reading(), Say("for ana"), Say("for bo"))
+    stored, answer = asyncio.Event(), in_order(reading(), Say("for ana"), Say("for bo"))
+
+    async def once_both_are_stored(request):
+        await stored.wait()
+        return answer(request)
+
+    world.answer = once_both_are_stored
     async with world.running():
         world.group.say("look it up", user=MODERATOR)
         await until(lambda: world.asked)
         from_bo = world.group.say("and me?", user=MEMBER, name="bo")
         from_ana = world.group.say("in French, please", user=MODERATOR)
+        await world.tg.confirmed()
+        stored.set()
         assert [await world.reply(world.group) for _ in range(2)] == ["for ana", "for bo"]
     assert [message.reply_to for message in world.group.messages[-2:]] == [from_ana, from_bo]
     assert world.asked[1].messages[-1].text.endswith("in French, please")

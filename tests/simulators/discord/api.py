@@ -42,7 +42,7 @@ class Fault:
     status: int | None = None
     retry_after: float = 1
     drop: bool = False
-    stall: float = 0
+    stall: asyncio.Event | None = None
     after: bool = False
     skip: int = 0
     times: int = 1
@@ -88,7 +88,7 @@ class Api:
         self.dc.calls[name] += 1
         fault = self._fault_for(name, call)
         if fault and fault.stall:
-            await asyncio.sleep(fault.stall)
+            await fault.stall.wait()
         if not (fault and (fault.status or fault.drop)):
             return self._answer(name, request, call)
         if fault.after:

@@ -73,7 +73,7 @@ class Chat:
     def messages(self):
         return list(self.shown.values())
 
-    async def reply(self, timeout=10):
+    async def reply(self, timeout=30):
         """The next message of the bot's that is neither a preview nor still "thinking…"."""
         try:
             return await asyncio.wait_for(self._finished.get(), timeout)

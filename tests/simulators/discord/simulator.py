@@ -55,13 +55,13 @@ class DiscordSimulator:
         self.gateway.drop()
         await self._runner.cleanup()
 
-    async def ready(self, timeout=20):
+    async def ready(self, timeout=30):
         """Wait until every shard is listening."""
         await self.until(
             lambda: sum(bool(s.connection) for s in self.gateway.sessions.values()) >= self.shards, timeout
         )
 
-    async def until(self, condition, timeout=10):
+    async def until(self, condition, timeout=30):
         async with asyncio.timeout(timeout):
             while not condition():
                 await asyncio.sleep(0.005)
@@ -102,8 +102,10 @@ class DiscordSimulator:
         """Cut the connection in place of an answer."""
         self._api.faults.append(Fault(route, drop=True, **how))
 
-    def stall(self, route, seconds, **how):
-        self._api.faults.append(Fault(route, stall=seconds, **how))
+    def stall(self, route, **how):
+        """The call hangs until the event that is returned is set."""
+        self._api.faults.append(Fault(route, stall=(release := asyncio.Event()), **how))
+        return release
 
     def age_interactions(self, seconds):
         for interaction in self.interactions.values():

@@ -1,5 +1,6 @@
 """What a test tells the simulator to answer."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -29,6 +30,8 @@ class Say:
     """Seconds before the first byte."""
     pace: float = 0
     """Seconds between events."""
+    halfway: asyncio.Event | None = None
+    """A paced reply waits for this in its middle."""
     chunk: int = 16
     """Characters in each event."""
     truncated: bool = False

@@ -234,7 +234,9 @@ async def _stream(http, form, say, content, ending):
     response = web.StreamResponse(headers={"content-type": "text/event-stream; charset=utf-8"})
     with suppress(ConnectionError):
         await response.prepare(http)
-        for piece in events if say.pace else [b"".join(events)]:
+        for number, piece in enumerate(events if say.pace else [b"".join(events)]):
+            if say.halfway and number == len(events) // 2:
+                await say.halfway.wait()
             await response.write(piece)
             await asyncio.sleep(say.pace)
         while say.hang:

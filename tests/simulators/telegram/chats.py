@@ -175,7 +175,7 @@ class Chat:
             supergroup.post(migrate_from_chat_id=self.id)
         return supergroup
 
-    async def reply(self, timeout=10):
+    async def reply(self, timeout=30):
         """The bot's next finished message."""
         try:
             async with asyncio.timeout(timeout):

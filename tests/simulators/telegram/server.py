@@ -26,7 +26,7 @@ class Fault:
     method: str
     refusal: Refusal | None
     drop: bool
-    delay: float
+    stall: asyncio.Event | None
     after: bool
     skip: int
     times: float
@@ -103,8 +103,10 @@ class TelegramSimulator:
         """Close the socket unanswered: `times` times, `skip` calls from now, in one `chat`, `after` taking effect."""
         self._inject(method, drop=True, **when)
 
-    def delay(self, method, seconds, **when):
-        self._inject(method, delay=seconds, **when)
+    def stall(self, method, **when):
+        """The call hangs until the event that is returned is set."""
+        self._inject(method, stall=(release := asyncio.Event()), **when)
+        return release
 
     def recover(self):
         """Forget the faults that have yet to happen."""
@@ -114,8 +116,8 @@ class TelegramSimulator:
         if self.rate_limits:
             self._rates.count(chat_id, draft)
 
-    def _inject(self, method, refusal=None, drop=False, delay=0, after=False, skip=0, times=1, chat=None):
-        self._faults.append(Fault(method, refusal, drop, delay, after, skip, times, getattr(chat, "id", chat)))
+    def _inject(self, method, refusal=None, drop=False, stall=None, after=False, skip=0, times=1, chat=None):
+        self._faults.append(Fault(method, refusal, drop, stall, after, skip, times, getattr(chat, "id", chat)))
 
     def _chat(self, room):
         """Asking again gives the same chat."""
@@ -143,7 +145,8 @@ class TelegramSimulator:
         if fault is None:
             return await self._answer(method, parameters)
         answer = await self._answer(method, parameters) if fault.after else None
-        await asyncio.sleep(fault.delay)
+        if fault.stall:
+            await fault.stall.wait()
         if fault.drop:
             request.transport.abort()
             return web.Response()
