@@ -106,7 +106,7 @@ def test_a_round_trip_keeps_every_row_and_file_whatever_the_servers_defaults(old
     old.sql(f"ALTER DATABASE {old.home.name} SET DateStyle = 'SQL, DMY'")
     old.sql("INSERT INTO chats VALUES (DEFAULT, 'telegram', 'gone', false, '')")
     [(used,)] = old.sql("DELETE FROM chats WHERE external_id = 'gone' RETURNING id")
-    old.pith(backup, file)
+    old.pith(backup, str(file))
     new = place()
     new.pith(restore, file)
 
@@ -132,7 +132,7 @@ def test_a_backup_sees_one_moment_while_others_write(old, place, file):
     try:
         while not old.sql("SELECT 1 FROM chats WHERE platform = 'x'"):
             assert writer.is_alive()
-        old.pith(backup, file)
+        old.pith(backup, str(file))
     finally:
         stop.set()
         writer.join()
@@ -148,11 +148,11 @@ def test_secrets_travel_only_when_asked_for_and_never_replace_those_that_are_set
     old.write({".env": "OPENAI_API_KEY=old\nTELEGRAM_BOT_TOKEN=token\nDATABASE_URL=postgresql://elsewhere\n"})
     (old.home / "skills/keys").symlink_to(old.home / ".env")
     (old.home / "skills/up").symlink_to(old.home)
-    old.pith(backup, file)
+    old.pith(backup, str(file))
     with zipfile.ZipFile(file) as contents:
         assert not [name for name in contents.namelist() if b"OPENAI_API_KEY" in contents.read(name)]
 
-    old.pith(backup, file, secrets=True)
+    old.pith(backup, str(file), secrets=True)
     new = place()
     new.write({".env": "OPENAI_API_KEY=rotated"})
     new.pith(restore, file)
@@ -168,13 +168,13 @@ def test_a_linked_skill_comes_along_but_not_what_a_link_inside_it_leads_out_to(p
         (skill / name).symlink_to(target)
     (old.home / "skills").mkdir()
     (old.home / "skills/tea").symlink_to(skill)
-    old.pith(backup, file)
+    old.pith(backup, str(file))
     new.pith(restore, file)
     assert new.files == {"skills/tea/SKILL.md": "Make tea.", "skills/tea/README.md": "Make tea."}
 
 
 def test_data_is_overwritten_only_by_force_and_can_be_had_back(old, file):
-    old.pith(backup, file)
+    old.pith(backup, str(file))
     then = old.rows, old.files
     old.sql("DELETE FROM pins; CREATE TABLE neighbours AS SELECT 1 AS one")
     old.write({"AGENTS.md": "Be brief.\n", "skills/new/SKILL.md": "New.\n"})
@@ -193,7 +193,7 @@ def test_data_is_overwritten_only_by_force_and_can_be_had_back(old, file):
 
 
 def test_a_restore_that_fails_at_the_last_table_or_at_the_commit_changes_nothing(old, file, tmp_path, monkeypatch):
-    old.pith(backup, file)
+    old.pith(backup, str(file))
     old.sql("DELETE FROM pins")
     old.write({"AGENTS.md": "Be brief.\n"})
     before = old.rows, old.files
@@ -270,11 +270,11 @@ def test_a_changed_or_cut_file_is_refused_or_else_reads_the_same(file):
 
 def test_a_backup_replaces_an_earlier_one_but_no_other_file(place, file, tmp_path):
     new = place()
-    new.pith(backup, file)
-    new.pith(backup, file)
+    new.pith(backup, str(file))
+    new.pith(backup, str(file))
     file.write_text("Dear diary")
     with pytest.raises(Problem, match="is not a Pith backup: choose another name"):
-        new.pith(backup, file)
+        new.pith(backup, str(file))
     with pytest.raises(Problem, match="could not be written: No such file"):
-        new.pith(backup, tmp_path / "nowhere" / "pith.zip")
+        new.pith(backup, str(tmp_path / "nowhere" / "pith.zip"))
     assert sorted(tmp_path.iterdir()) == [file, new.home]
