@@ -20,8 +20,11 @@ from unittest.mock import patch
 import uvloop
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
+from structlog.testing import capture_logs
 
 from bench.stage import stage
+from gateway.store.migrate import migrate
+from pith.services import private_services
 from tests.simulators.discord import DiscordSimulator
 from tests.simulators.mcp_server import McpServer, tool
 from tests.simulators.model import Say, in_order
@@ -167,7 +170,12 @@ async def web_page(size: str, count: int) -> None:
     async def serve(_: web.BaseRequest) -> web.Response:
         return web.Response(text=page, content_type="text/html")
 
-    async with stage(200_000, 0) as world, RawTestServer(serve) as site, world.running():
+    async with stage(200_000, 0) as world, RawTestServer(serve) as site, AsyncExitStack() as stack:
+        urls = stack.enter_context(private_services(world.home, None, None))
+        await migrate(urls.database)
+        world.environment |= {"DATABASE_URL": urls.database, "REDIS_URL": urls.redis}
+        stack.enter_context(capture_logs())
+        await stack.enter_async_context(world.running())
         await world.ask("Hello.")
         world.answer = in_order(Say(calls=[("web_fetch", {"url": str(site.make_url("/"))})]), Say("Done."))
         with patch.object(guard, "is_public", lambda address: str(address) == site.host):
@@ -178,6 +186,7 @@ async def web_page(size: str, count: int) -> None:
 async def shell() -> None:
     for size, count in SIZES.items():
         async with stage(200_000, 0) as world:
+            world.configure(timezone="UTC")
             await world.start("up")
             manual, backup = world.home.parent / "manual.md", str(world.home.parent / "backup.zip")
             manual.write_text("\n\n".join(lines(count)))

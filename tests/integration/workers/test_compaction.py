@@ -371,3 +371,17 @@ async def test_a_local_server_is_sent_one_summary_at_a_time_so_that_no_reply_que
         assert await world.ask("morning!", world.group, user=MEMBER) == "OK."
     assert len(world.summarised) > 2
     assert all(before.answered <= after.received for before, after in itertools.pairwise(world.summarised))
+
+
+async def test_the_turn_after_compress_keeps_all_that_it_kept_in_a_long_session(world):
+    world.sim.window = 200_000
+    world.configure(compression={"threshold_tokens": 60_000})
+    async with world.running():
+        for turn in range(4):
+            await world.ask(filler(15_500, f"paste-{turn}-"))
+        for turn in range(40):
+            await world.ask(filler(300, f"question-{turn}-"))
+        await world.ask("/compress")
+        made = len(await world.compactions())
+        await world.ask("hello")
+        assert len(await world.compactions()) == made

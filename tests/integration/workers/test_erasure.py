@@ -258,17 +258,3 @@ async def test_a_compaction_can_be_undone_after_an_erasure_and_what_was_erased_s
     shown = world.asked[-1].text
     assert [turn for turn in range(12) if filler(900, f"question-{turn}-").strip() in shown] == list(range(11))
     assert "question-11-" not in shown
-
-
-async def test_the_turn_after_compress_keeps_all_that_it_kept_in_a_long_session(world):
-    world.sim.window = 200_000
-    world.configure(compression={"threshold_tokens": 60_000})
-    async with world.running():
-        for turn in range(4):
-            await world.ask(filler(15_500, f"paste-{turn}-"))
-        for turn in range(40):
-            await world.ask(filler(300, f"question-{turn}-"))
-        await world.ask("/compress")
-        made = len(await world.compactions())
-        await world.ask("hello")
-        assert len(await world.compactions()) == made
