@@ -13,7 +13,8 @@ import random
 import re
 import sys
 import time
-from itertools import pairwise
+from collections import defaultdict
+from itertools import pairwise, product
 from pathlib import Path
 from statistics import mean
 
@@ -25,7 +26,7 @@ from bench.stage import compactions, log_text, passage, prose, stage, wait_befor
 from pith import charts
 from tests.simulators.mcp_server import McpServer, tool
 from tests.simulators.model import Say, in_order
-from tests.simulators.world import ADMIN, READ, SUMMARY_MODEL, World
+from tests.simulators.world import ADMIN, FRIEND, READ, SUMMARY_MODEL, World
 from workers.context.tokens import count
 
 CHART = Path(__file__).parents[1] / "docs/images/context-size.svg"
@@ -50,10 +51,10 @@ def served(facts) -> dict[str, str]:
     return {str(id(fact)): entry.text for fact in facts for entry in fact.entries if entry.role == "tool"}
 
 
-async def small_talk(world: World, lines, pause: float = 0) -> float:
+async def small_talk(world: World, lines, pause: float = 0, chat=None) -> float:
     """About 300 tokens a turn."""
     world.answer = in_order(Say(passage(lines, 8), delay=pause, chunk=400))
-    return await wait_before_model(world, passage(lines, 2))
+    return await wait_before_model(world, passage(lines, 2), chat)
 
 
 async def asked_with_one_search(world: World, question: str, chat=None) -> tuple:
@@ -186,20 +187,34 @@ def _plain(text: str) -> str:
 
 
 async def flat(data: Path) -> None:
-    """10,000 turns on a 200K window with instant models. Each sample is the whole cycles in a stretch of 500."""
-    lines, turns = prose(data), []
+    """Turns 350 to 850 of one chat and 9,700 to 10,200 of another, on a 200K window with instant models.
+
+    The two take 25 turns each by turns, since a shared machine's speed drifts. Only whole cycles count.
+    """
+    lines, samples = prose(data), defaultdict(list)
     async with stage(200_000, 0) as world:
+        world.configure(spending={"member_daily_usd": None})
         await world.start("up")
-        for _ in range(10_200):
-            start = time.monotonic()
-            await small_talk(world, lines)
-            turns.append((time.monotonic() - start, sum(world.sim.bill.values()), world.asked[-1].prompt_tokens))
+
+        async def turn(chat) -> tuple[float, float, int]:
             world.sim.requests.clear()
-    for near in (600, 9950):
-        cuts = [n for n in range(near - 250, near + 250) if turns[n][2] < turns[n - 1][2] - 2000]
-        first, last = cuts[0], cuts[-1]
-        cost, seconds = (turns[last][1] - turns[first][1]) / (last - first), mean(t[0] for t in turns[first:last])
-        print(f"Turns {first:,} to {last:,} ({len(cuts) - 1} cycles): ${cost:.4f} and {seconds * 1000:.1f} ms a turn")
+            start, bill = time.monotonic(), sum(world.sim.bill.values())
+            await small_talk(world, lines, chat=chat)
+            return time.monotonic() - start, sum(world.sim.bill.values()) - bill, world.asked[-1].prompt_tokens
+
+        chats = {350: world.tg.private(FRIEND), 9700: world.private}
+        for before, chat in chats.items():
+            for _ in range(before):
+                await turn(chat)
+        for _, before, _ in product(range(20), chats, range(25)):
+            samples[before].append(await turn(chats[before]))
+    for before, turns in samples.items():
+        cuts = [n for n in range(1, len(turns)) if turns[n][2] < turns[n - 1][2] - 2000]
+        seconds, costs, _ = zip(*turns[cuts[0] : cuts[-1]], strict=True)
+        print(
+            f"Turns {before + cuts[0]:,} to {before + cuts[-1]:,} ({len(cuts) - 1} cycles): "
+            f"${mean(costs):.4f} and {mean(seconds) * 1000:.1f} ms a turn"
+        )
 
 
 async def caching(data: Path) -> None:

@@ -104,7 +104,7 @@ _FILL = (
     """INSERT INTO entries (session_id, seq, entry, role, at, author, author_id, message_id, tokens, turn, sources)
     SELECT s.id, n, e.entry, e.role, e.at, e.author, e.author_id, n::text, e.tokens, n, e.sources
     FROM sessions s, generate_series(1, 100) n, (SELECT * FROM entries WHERE role = 'user' LIMIT 1) e
-    WHERE s.last_seq = 100 ORDER BY s.id, n""",
+    WHERE s.last_seq = 100 ORDER BY 1, 2""",
     "VACUUM ANALYZE",
     "CHECKPOINT",
 )
