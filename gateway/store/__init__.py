@@ -1,1 +1,1 @@
-"""Postgres, the only truth. Each module holds one concern's tables and every query on them."""
+"""Postgres, the only truth. Each module holds one concern's queries, and its tables if it has any."""
