@@ -1,6 +1,7 @@
 """`pith update`: what it runs for each kind of install, and when it refuses."""
 
 import json
+import shutil
 import subprocess
 import sys
 from importlib.metadata import Distribution
@@ -31,6 +32,7 @@ def release(folder, version):
     git(folder, "commit", "-m", version)
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="Only a machine with git has a checkout to pull.")
 def test_a_checkout_is_pulled_and_installed_but_local_changes_stop_it(tmp_path, monkeypatch, capfd):
     upstream, checkout = tmp_path / "upstream", tmp_path / "my pith"
     git(tmp_path, "init", upstream)
